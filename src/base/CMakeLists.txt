@@ -1,0 +1,1 @@
+boxwright_room(base PUBLIC fmt::fmt Threads::Threads)

@@ -1,0 +1,94 @@
+#include "base/thread_pool.h"
+
+#include <chrono>
+#include <utility>
+
+#include "base/error.h"
+
+#ifdef __SSE__
+#include <xmmintrin.h>
+#endif
+
+namespace boxwright {
+namespace {
+
+// Denormals cost x86 a hundred cycles each, and TensorFlow flushes them too.
+class FlushDenormals {
+#ifdef __SSE__
+ public:
+  FlushDenormals() { _mm_setcsr(saved_ | kFlushToZero | kDenormalsAreZero); }
+  FlushDenormals(const FlushDenormals&) = delete;
+  FlushDenormals& operator=(const FlushDenormals&) = delete;
+  ~FlushDenormals() { _mm_setcsr(saved_); }
+
+ private:
+  static constexpr unsigned kFlushToZero = 0x8000;
+  static constexpr unsigned kDenormalsAreZero = 0x40;
+  unsigned saved_ = _mm_getcsr();
+#endif
+};
+
+// A step has hundreds of loops a few microseconds apart, and waking a sleeper takes longer than
+// that. So yield for a moment first, which still gives the core to anyone who wants it.
+void AwaitChange(const std::atomic<uint32_t>& word, uint32_t old) {
+  const auto give_up = std::chrono::steady_clock::now() + std::chrono::microseconds(300);
+  while (word.load() == old && std::chrono::steady_clock::now() < give_up) std::this_thread::yield();
+  word.wait(old);
+}
+
+}  // namespace
+
+ThreadPool::ThreadPool(int threads) {
+  Require(threads >= 1, "a thread pool needs a thread");
+  for (int worker = 1; worker < threads; ++worker) threads_.emplace_back([this, worker] { Serve(worker); });
+}
+
+ThreadPool::~ThreadPool() {
+  task_ = nullptr;
+  ++round_;
+  round_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void ThreadPool::ParallelFor(int64_t count, const Task& task) {
+  Require(task_ == nullptr, "ParallelFor does not nest");
+  task_ = &task;
+  count_ = count;
+  next_ = 0;
+  if (count > 1) {
+    busy_ = static_cast<uint32_t>(threads_.size());
+    ++round_;
+    round_.notify_all();
+  }
+  Drain(0);
+  for (uint32_t busy = busy_; busy != 0; busy = busy_) AwaitChange(busy_, busy);
+  task_ = nullptr;
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void ThreadPool::Serve(int worker) {
+  for (uint32_t round = 0;; ++round) {
+    AwaitChange(round_, round);
+    if (task_ == nullptr) return;
+    Drain(worker);
+    if (--busy_ == 0) busy_.notify_one();
+  }
+}
+
+void ThreadPool::Drain(int worker) {
+  [[maybe_unused]] const FlushDenormals flush;
+  for (int64_t index = next_++; index < count_; index = next_++) {
+    try {
+      (*task_)(index, worker);
+    } catch (...) {
+      next_ = count_;
+      const std::scoped_lock lock(failure_mutex_);
+      if (!failure_ || index < failure_index_) {
+        failure_ = std::current_exception();
+        failure_index_ = index;
+      }
+    }
+  }
+}
+
+}  // namespace boxwright

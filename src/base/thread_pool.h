@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace boxwright {
+
+// The one set of threads that input, kernels and optimiser share. The caller is worker 0.
+class ThreadPool {
+ public:
+  using Task = std::function<void(int64_t index, int worker)>;
+
+  explicit ThreadPool(int threads);
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
+
+  int size() const { return static_cast<int>(threads_.size()) + 1; }
+
+  // Runs task(index, worker) for each index in [0, count), and waits. Calls do not nest.
+  // If tasks throw, the exception of the lowest index is rethrown, so errors are repeatable too.
+  // Tasks run with denormal numbers flushed to zero.
+  void ParallelFor(int64_t count, const Task& task);
+
+ private:
+  void Serve(int worker);
+  void Drain(int worker);
+
+  std::vector<std::thread> threads_;
+  const Task* task_ = nullptr;  // Null tells the workers to end.
+  int64_t count_ = 0;
+  std::atomic<int64_t> next_ = 0;
+  std::atomic<uint32_t> round_ = 0;
+  std::atomic<uint32_t> busy_ = 0;
+
+  std::mutex failure_mutex_;
+  std::exception_ptr failure_;
+  int64_t failure_index_ = 0;
+};
+
+}  // namespace boxwright

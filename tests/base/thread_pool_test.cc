@@ -1,0 +1,33 @@
+#include "base/thread_pool.h"
+
+#include <gmock/gmock.h>
+
+#include <stdexcept>
+
+namespace boxwright {
+namespace {
+
+TEST(ThreadPool, RunsEachIndexOnce) {
+  for (const int threads : {1, 2, 7}) {
+    ThreadPool pool(threads);
+    for (int count = 0; count < 200; ++count) {
+      std::vector<int> visits(count);
+      pool.ParallelFor(count, [&](int64_t index, int worker) { visits[index] += worker < threads ? 1 : 2; });
+      ASSERT_THAT(visits, ::testing::Each(1));
+    }
+  }
+}
+
+TEST(ThreadPool, RethrowsTheLowestFailureAndStaysUsable) {
+  ThreadPool pool(4);
+  const auto fail_from_five = [](int64_t index, int) {
+    if (index >= 5) throw std::runtime_error(std::to_string(index));
+  };
+  for (int round = 0; round < 50; ++round) {
+    EXPECT_THAT([&] { pool.ParallelFor(100, fail_from_five); },
+                ::testing::ThrowsMessage<std::runtime_error>(::testing::StrEq("5")));
+  }
+}
+
+}  // namespace
+}  // namespace boxwright
