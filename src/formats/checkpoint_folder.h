@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/checkpoint_writer.h"
+
+// A folder of checkpoints, and its state file `checkpoint`, which says which of them count.
+// Error codes: checkpoint-not-found, checkpoint-state.
+
+namespace boxwright {
+
+// The prefixes that the state file names, oldest first; none if there is no such file.
+// A checkpoint that lies in the folder is found there, wherever the file says it was written.
+std::vector<std::string> ListCheckpoints(const std::string& folder);
+
+// The prefix of the newest checkpoint, or nothing if the folder has none or does not exist.
+// Without a state file, it is the one with the highest number. Throws if the state file names one
+// that is gone, since starting afresh would hide the loss.
+std::optional<std::string> LatestCheckpoint(const std::string& folder);
+
+// The prefix meant by a prefix, a .index or .data-* file, a state file, a folder of checkpoints, or
+// an exported model's folder. Throws if there is no checkpoint.
+std::string ResolveCheckpoint(const std::string& path);
+
+// The N of the next ckpt-N, which the original also stores as "save_counter". From 1.
+int64_t NextCheckpointNumber(const std::string& folder);
+
+// Writes the next ckpt-N, makes it the latest, removes all but the newest `keep` and what killed
+// runs left, and returns its prefix. However it ends, LatestCheckpoint is whole.
+// Hold the folder's FolderLock.
+std::string PublishCheckpoint(const std::string& folder, const CheckpointWriter& checkpoint, int keep = 7);
+
+}  // namespace boxwright
