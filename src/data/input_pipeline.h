@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "base/error.h"
+#include "base/thread_pool.h"
+#include "data/batch.h"
+#include "data/input_settings.h"
+#include "imaging/image.h"
+#include "imaging/pixel_scaling.h"
+#include "imaging/resizer.h"
+
+namespace boxwright {
+
+// An input reader as a numbered stream of samples. The sample at a position depends only on the
+// settings and the seed, so the stream can be read in any order and resumes from one integer.
+class InputPipeline {
+ public:
+  // Finds and indexes the records.
+  InputPipeline(InputSettings settings, const Resizer& resizer, const PixelScaling& scaling, uint64_t seed);
+  InputPipeline(InputPipeline&&) noexcept;
+  InputPipeline& operator=(InputPipeline&&) noexcept;
+  ~InputPipeline();
+
+  // In all the files.
+  int64_t records() const;
+  // The number of positions, from num_epochs and sample_1_of_n_examples; none if endless.
+  std::optional<int64_t> length() const;
+
+  // Fills `batch` with `count` samples from `first_position` on. They must lie within length().
+  void Read(int64_t first_position, int count, ThreadPool& pool, Batch& batch);
+
+  // The photo at a position as stored, without augmentation.
+  Image Photo(int64_t position) const;
+
+  // Faults in the labels that were met since the last call. Each kind is reported once.
+  Findings TakeWarnings();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace boxwright

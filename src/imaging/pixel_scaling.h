@@ -1,0 +1,16 @@
+#pragma once
+
+#include <array>
+
+namespace boxwright {
+
+// What a network reads: pixel * scale + offset for each of red, green and blue, where a pixel is
+// 0 to 255. Padding is added first, so it is scaled too.
+struct PixelScaling {
+  std::array<float, 3> scale = {1, 1, 1};
+  std::array<float, 3> offset = {0, 0, 0};
+
+  bool operator==(const PixelScaling&) const = default;
+};
+
+}  // namespace boxwright
