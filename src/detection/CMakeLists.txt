@@ -1,0 +1,1 @@
+boxwright_room(detection USES base)
