@@ -1,26 +1,28 @@
+# What `./run build` needs. The tools for tests and lint are in environment-dev.yml.
 name: boxwright
 channels:
   - conda-forge
 dependencies:
   # Tools
-  - gxx=14
-  - cmake>=3.25
-  - ninja
-  - ccache
+  - gxx=14.4
+  - cmake=4.4
+  - ninja=1.13
+  - ccache=4.14
   # Libraries
   - onednn=3.13
   - libhwy=1.4
-  - libprotobuf
-  - libjpeg-turbo
-  - libpng
-  - zlib
-  - libcrc32c
-  - cli11
-  - fmt
-  - indicators
-  - nlohmann_json
-  - libgd
+  - libprotobuf=7.35
+  - libjpeg-turbo=3.2
+  - libpng=1.6
+  - zlib=1.3
+  - snappy=1.2
+  - libcrc32c=1.1
+  - cli11=2.7
+  - fmt=12.2
+  - indicators=2.3
+  - nlohmann_json=3.12
+  - libgd=2.3
   # Tests
-  - gtest
-  - gmock
-  - rapidcheck
+  - gtest=1.17
+  - gmock=1.17
+  - rapidcheck=2023.4

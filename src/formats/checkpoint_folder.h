@@ -12,13 +12,13 @@
 
 namespace boxwright {
 
-// The prefixes that the state file names, oldest first; none if there is no such file.
+// The prefixes that the state file names and that still exist, oldest first. Without a state file,
+// the one with the highest number.
 // A checkpoint that lies in the folder is found there, wherever the file says it was written.
 std::vector<std::string> ListCheckpoints(const std::string& folder);
 
 // The prefix of the newest checkpoint, or nothing if the folder has none or does not exist.
-// Without a state file, it is the one with the highest number. Throws if the state file names one
-// that is gone, since starting afresh would hide the loss.
+// Throws if the state file names one that is gone, since starting afresh would hide the loss.
 std::optional<std::string> LatestCheckpoint(const std::string& folder);
 
 // The prefix meant by a prefix, a .index or .data-* file, a state file, a folder of checkpoints, or

@@ -1,0 +1,1 @@
+boxwright_room(storage USES base)

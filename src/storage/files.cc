@@ -1,0 +1,255 @@
+#include "storage/files.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <glob.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <random>
+#include <system_error>
+
+#include "base/error.h"
+
+namespace boxwright {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kTemporaryPrefix = ".boxwright-partial-";
+constexpr std::string_view kLockName = ".boxwright-lock";
+constexpr size_t kWriteBufferBytes = size_t{1} << 18;
+
+// `action` completes "cannot ...".
+[[noreturn]] void Fail(const std::string& path, std::string_view action, int number = errno) {
+  const std::string message = fmt::format("cannot {}: {}", action, std::generic_category().message(number));
+  switch (number) {
+    case ENOENT:
+      throw Error("file-not-found", path, message,
+                  "check the path; a relative one starts at the working folder");
+    case EACCES:
+    case EPERM:
+    case EROFS:
+      throw Error("file-permission", path, message, "change the permissions, or choose another place");
+    case EISDIR:
+      throw Error("not-a-file", path, message, "give the path of a file");
+    case EEXIST:
+    case ENOTDIR:
+      throw Error("not-a-folder", path, message,
+                  "a file stands where a folder is needed; choose another path");
+    case ENOSPC:
+    case EDQUOT:
+    case EFBIG:
+      throw Error("disk-full", path, message, "free some disk space or raise the quota, then run this again");
+    default:
+      throw Error("file-io", path, message, "check the path, and the disk or mount that holds it");
+  }
+}
+
+// Every path goes through here on its way to the system.
+const char* Local(const std::string& path) {
+  if (IsUrl(path)) {
+    throw Error("unsupported-url", path,
+                fmt::format("{}:// addresses are not supported yet", path.substr(0, path.find(':'))),
+                "copy the files to a local or mounted folder and give that path");
+  }
+  return path.c_str();
+}
+
+// `shown` is the name in messages.
+Descriptor Open(const std::string& path, int flags, const std::string& shown, std::string_view action) {
+  // Without O_NONBLOCK, opening a named pipe waits for ever. Regular files take no notice of it.
+  const int number = open(Local(path), flags | O_CLOEXEC | O_NONBLOCK, 0666);
+  if (number < 0) Fail(shown, action);
+  return Descriptor(number);
+}
+
+void RequireRegular(const std::string& path, const struct stat& status) {
+  if (S_ISREG(status.st_mode)) return;
+  throw Error("not-a-file", path, S_ISDIR(status.st_mode) ? "this is a folder" : "this is a device or a pipe",
+              "give the path of a regular file");
+}
+
+int64_t RegularFileSize(const Descriptor& file, const std::string& path) {
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0) Fail(path, "examine the file");
+  RequireRegular(path, status);
+  return status.st_size;
+}
+
+void WriteAll(const Descriptor& file, std::string_view bytes, const std::string& path) {
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(write(file.get(), bytes.data(), bytes.size()));
+    if (count < 0) Fail(path, "write the file");
+    bytes.remove_prefix(count);
+  }
+}
+
+[[noreturn]] void FailTruncated(const std::string& path, int64_t offset, int64_t size) {
+  throw Error("file-truncated", path,
+              fmt::format("the file ends before the {} bytes at offset {}", size, offset),
+              "copy or download the file again");
+}
+
+}  // namespace
+
+bool Exists(const std::string& path) { return access(Local(path), F_OK) == 0; }
+
+bool IsFolder(const std::string& path) {
+  std::error_code absent;
+  return fs::is_directory(Local(path), absent);
+}
+
+std::vector<std::string> ListFolder(const std::string& folder) {
+  std::vector<std::string> names;
+  try {
+    for (const auto& entry : fs::directory_iterator(Local(folder))) names.push_back(entry.path().filename());
+  } catch (const fs::filesystem_error& error) {
+    Fail(folder, "list the folder", error.code().value());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<std::string> Glob(const std::string& pattern) {
+  if (Exists(pattern)) return {pattern};
+  glob_t found{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
+  if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found) == GLOB_NOSPACE) throw std::bad_alloc();
+  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  // Bytewise, so that the order of the data does not depend on the locale.
+  std::ranges::sort(paths);
+  return paths;
+}
+
+void MakeFolders(const std::string& folder) {
+  std::error_code error;
+  fs::create_directories(Local(folder), error);
+  if (error) Fail(folder, "make the folder", error.value());
+}
+
+void Remove(const std::string& path) {
+  if (std::remove(Local(path)) != 0 && errno != ENOENT) Fail(path, "remove it");
+}
+
+InputFile::InputFile(std::string path)
+    : path_(std::move(path)),
+      descriptor_(Open(path_, O_RDONLY, path_, "open the file")),
+      size_(RegularFileSize(descriptor_, path_)) {}
+
+void InputFile::Read(int64_t offset, std::span<char> out) const {
+  for (int64_t done = 0; done < std::ssize(out);) {
+    const ssize_t count =
+        TEMP_FAILURE_RETRY(pread(descriptor_.get(), out.data() + done, out.size() - done, offset + done));
+    if (count < 0) Fail(path_, "read the file");
+    if (count == 0) FailTruncated(path_, offset, std::ssize(out));
+    done += count;
+  }
+}
+
+std::string InputFile::Read(int64_t offset, int64_t size) const {
+  if (offset < 0 || size < 0 || size > size_ - offset) FailTruncated(path_, offset, size);
+  std::string bytes(size, '\0');
+  Read(offset, bytes);
+  return bytes;
+}
+
+std::string ReadFile(const std::string& path, int64_t max_bytes) {
+  const InputFile file(path);
+  if (file.size() > max_bytes) {
+    throw Error(
+        "file-too-large", path,
+        fmt::format("the file has {} bytes, and the limit for its kind is {}", file.size(), max_bytes),
+        "check that this is the file you meant");
+  }
+  return file.Read(0, file.size());
+}
+
+AtomicWriter::AtomicWriter(std::string path) : path_(std::move(path)) {
+  // A rename would replace even a device.
+  if (struct stat status{}; stat(Local(path_), &status) == 0) RequireRegular(path_, status);
+  std::random_device random;
+  temporary_ =
+      JoinPath(ParentFolder(path_), fmt::format("{}{:08x}{:08x}", kTemporaryPrefix, random(), random()));
+  descriptor_ = Open(temporary_, O_WRONLY | O_CREAT | O_EXCL, path_, "create the file");
+}
+
+AtomicWriter::~AtomicWriter() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void AtomicWriter::Write(std::string_view bytes) {
+  if (buffer_.size() + bytes.size() > kWriteBufferBytes) Flush();
+  if (bytes.size() > kWriteBufferBytes) {
+    WriteAll(descriptor_, bytes, path_);
+  } else {
+    buffer_ += bytes;
+  }
+}
+
+void AtomicWriter::Flush() {
+  WriteAll(descriptor_, buffer_, path_);
+  buffer_.clear();
+}
+
+void AtomicWriter::Commit() {
+  Flush();
+  // Network file systems report a full disk as late as this.
+  if (fsync(descriptor_.get()) != 0 || close(descriptor_.Release()) != 0) Fail(path_, "write the file");
+  if (std::rename(temporary_.c_str(), path_.c_str()) != 0) Fail(path_, "put the file in place");
+  temporary_.clear();
+  const Descriptor folder = Open(ParentFolder(path_), O_RDONLY | O_DIRECTORY, path_, "open its folder");
+  // EINVAL: this file system has nothing to flush for a folder.
+  if (fsync(folder.get()) != 0 && errno != EINVAL) Fail(path_, "flush its folder");
+}
+
+void WriteFile(const std::string& path, std::string_view bytes) {
+  AtomicWriter file(path);
+  file.Write(bytes);
+  file.Commit();
+}
+
+void RemoveTemporaries(const std::string& folder) {
+  for (const std::string& name : ListFolder(folder)) {
+    if (name.starts_with(kTemporaryPrefix)) Remove(JoinPath(folder, name));
+  }
+}
+
+AppendWriter::AppendWriter(std::string path)
+    : path_(std::move(path)),
+      descriptor_(Open(path_, O_WRONLY | O_CREAT | O_APPEND, path_, "open the file")) {}
+
+void AppendWriter::Append(std::string_view bytes) {
+  const int64_t size = RegularFileSize(descriptor_, path_);
+  try {
+    WriteAll(descriptor_, bytes, path_);
+  } catch (const Error&) {
+    if (ftruncate(descriptor_.get(), size) != 0) Fail(path_, "take back a failed write");
+    throw;
+  }
+}
+
+FolderLock::FolderLock(const std::string& folder) {
+  // The file is never removed: two processes could then each lock a file of this name.
+  const std::string path = JoinPath(folder, kLockName);
+  descriptor_ = Open(path, O_RDWR | O_CREAT, folder, "lock the folder");
+  if (flock(descriptor_.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) Fail(folder, "lock the folder");
+    std::string holder(32, '\0');
+    holder.resize(std::max<ssize_t>(pread(descriptor_.get(), holder.data(), holder.size(), 0), 0));
+    throw Error(
+        "folder-locked", folder,
+        fmt::format("another run is using this folder (process {})", holder.empty() ? "unknown" : holder),
+        "wait for that run or stop it, or choose another folder");
+  }
+  if (ftruncate(descriptor_.get(), 0) != 0) Fail(path, "write the file");
+  WriteAll(descriptor_, std::to_string(getpid()), path);
+}
+
+}  // namespace boxwright

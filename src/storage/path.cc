@@ -1,0 +1,26 @@
+#include "storage/path.h"
+
+#include <filesystem>
+
+namespace boxwright {
+
+std::string JoinPath(std::string_view folder, std::string_view name) {
+  if (folder.empty() || IsAbsolute(name)) return std::string(name);
+  return std::filesystem::path(folder) / name;
+}
+
+std::string ParentFolder(std::string_view path) {
+  const std::string parent = std::filesystem::path(path).parent_path();
+  return parent.empty() ? "." : parent;
+}
+
+std::string BaseName(std::string_view path) { return std::filesystem::path(path).filename(); }
+
+bool IsUrl(std::string_view path) {
+  const size_t colon = path.find("://");
+  return colon != std::string_view::npos && colon > 0 && path.find('/') == colon + 1;
+}
+
+bool IsAbsolute(std::string_view path) { return path.starts_with('/') || IsUrl(path); }
+
+}  // namespace boxwright
