@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <vector>
@@ -10,6 +11,11 @@ namespace boxwright {
 
 // Red, green and blue, from 0 to 255.
 using Colour = std::array<float, 3>;
+
+// The nearest 8-bit level.
+inline uint8_t ToByte(float level) {
+  return static_cast<uint8_t>(std::min(std::max(0.5F, level + 0.5F), 255.F));
+}
 
 constexpr int64_t Pixels(Size size) { return int64_t{size.height} * size.width; }
 

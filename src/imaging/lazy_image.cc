@@ -1,0 +1,261 @@
+#include "imaging/lazy_image.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "base/error.h"
+#include "imaging/codec.h"
+#include "imaging/resample.h"
+
+namespace boxwright {
+namespace {
+
+// Edits may enlarge a picture beyond what can be decoded, since it is never held whole.
+constexpr int kMaxEditedSide = kMaxImageSide * 8;
+constexpr int64_t kMaxEditedPixels = kMaxImagePixels * 16;
+
+void Widen(const uint8_t* bytes, int count, float* rgb) { std::copy_n(bytes, int64_t{count} * 3, rgb); }
+
+void FillRow(const Colour& colour, int64_t count, float* rgb) {
+  const auto [r, g, b] = colour;
+  for (int64_t x = 0; x < count; ++x) {
+    rgb[x * 3] = r;
+    rgb[x * 3 + 1] = g;
+    rgb[x * 3 + 2] = b;
+  }
+}
+
+// Prepares the window, and reads all of it.
+Colour PrepareAndAverage(RowSource& source, const Rect& window) {
+  source.Prepare(window);
+  std::vector<float> row(static_cast<size_t>(window.width) * 3);
+  std::vector<double> columns(row.size());
+  for (int y = window.top; y < window.bottom(); ++y) {
+    source.Read(y, window.left, window.width, row.data());
+    for (size_t i = 0; i < row.size(); ++i) columns[i] += row[i];
+  }
+  std::array<double, 3> sums{};
+  for (size_t i = 0; i < columns.size(); ++i) sums[i % 3] += columns[i];
+  Colour mean{};
+  for (int c = 0; c < 3; ++c)
+    mean[c] = static_cast<float>(sums[c] / static_cast<double>(Pixels(window.size())));
+  return mean;
+}
+
+class DecodedSource : public RowSource {
+ public:
+  explicit DecodedSource(const Image& image) : image_(image) {}
+
+  void Prepare(const Rect& /*region*/) override {}
+  void Read(int y, int left, int count, float* rgb) override { Widen(image_.at(y, left), count, rgb); }
+
+ private:
+  const Image& image_;
+};
+
+class EncodedSource : public RowSource {
+ public:
+  EncodedSource(std::string_view encoded, std::string where, Image& scratch)
+      : encoded_(encoded), where_(std::move(where)), scratch_(scratch) {}
+
+  void Prepare(const Rect& region) override { decoded_ = DecodeRegion(encoded_, where_, region, scratch_); }
+  void Read(int y, int left, int count, float* rgb) override {
+    Widen(scratch_.at(y - decoded_.top, left - decoded_.left), count, rgb);
+  }
+
+ private:
+  std::string_view encoded_;
+  std::string where_;
+  Image& scratch_;
+  Rect decoded_;
+};
+
+// Shows the input's `window` at `place` on a canvas.
+class PaddedSource : public RowSource {
+ public:
+  PaddedSource(std::unique_ptr<RowSource> input, const Rect& window, const Rect& place,
+               const std::optional<Colour>& colour)
+      : input_(std::move(input)), window_(window), place_(place), colour_(colour) {}
+
+  void Prepare(const Rect& region) override {
+    if (!colour_) {
+      colour_ = PrepareAndAverage(*input_, window_);
+    } else if (const Rect shown = Intersection(region, place_); !shown.empty()) {
+      input_->Prepare(InInput(shown));
+    }
+  }
+
+  void Read(int y, int left, int count, float* rgb) override {
+    const Rect shown = Intersection({y, left, 1, count}, place_);
+    if (shown.empty()) return FillRow(*colour_, count, rgb);
+    const int64_t before = shown.left - left;
+    const Rect part = InInput(shown);
+    FillRow(*colour_, before, rgb);
+    input_->Read(part.top, part.left, part.width, rgb + before * 3);
+    FillRow(*colour_, count - before - part.width, rgb + (before + part.width) * 3);
+  }
+
+ private:
+  Rect InInput(const Rect& rect) const {
+    return {rect.top - place_.top + window_.top, rect.left - place_.left + window_.left, rect.height,
+            rect.width};
+  }
+
+  std::unique_ptr<RowSource> input_;
+  Rect window_;
+  Rect place_;
+  std::optional<Colour> colour_;
+};
+
+class PaintedSource : public RowSource {
+ public:
+  PaintedSource(std::unique_ptr<RowSource> input, const Rect& patch, LazyImage::Edit edit)
+      : input_(std::move(input)), patch_(patch), edit_(std::move(edit)) {}
+
+  void Prepare(const Rect& region) override { input_->Prepare(region); }
+  void Read(int y, int left, int count, float* rgb) override {
+    input_->Read(y, left, count, rgb);
+    const Rect part = Intersection({y, left, 1, count}, patch_);
+    if (part.empty()) return;
+    edit_(rgb + int64_t{part.left - left} * 3, part.width, int64_t{y} * kMaxEditedSide + part.left);
+  }
+
+ private:
+  std::unique_ptr<RowSource> input_;
+  Rect patch_;
+  LazyImage::Edit edit_;
+};
+
+class MeanEditedSource : public RowSource {
+ public:
+  MeanEditedSource(std::unique_ptr<RowSource> input, const Rect& window, LazyImage::EditWithMean edit)
+      : input_(std::move(input)), window_(window), edit_(std::move(edit)) {}
+
+  void Prepare(const Rect& /*region*/) override { mean_ = PrepareAndAverage(*input_, window_); }
+  void Read(int y, int left, int count, float* rgb) override {
+    input_->Read(y, left, count, rgb);
+    edit_(rgb, count, mean_);
+  }
+
+ private:
+  std::unique_ptr<RowSource> input_;
+  Rect window_;
+  LazyImage::EditWithMean edit_;
+  Colour mean_{};
+};
+
+}  // namespace
+
+LazyImage::LazyImage(const Image& image)
+    : source_(std::make_unique<DecodedSource>(image)), window_(Whole(image.size)) {
+  Require(!window_.empty(), "the image has no pixels");
+}
+
+LazyImage::LazyImage(std::string_view encoded, std::string where, Image& scratch)
+    : where_(std::move(where)),
+      source_(std::make_unique<EncodedSource>(encoded, where_, scratch)),
+      window_(Whole(ReadImageSize(encoded, where_))) {}
+
+void LazyImage::FlipHorizontally() { (transposed_ ? rows_reversed_ : columns_reversed_) ^= true; }
+void LazyImage::FlipVertically() { (transposed_ ? columns_reversed_ : rows_reversed_) ^= true; }
+
+Rect LazyImage::InSource(const Rect& rect) const {
+  const Rect turned = transposed_ ? Rect{rect.left, rect.top, rect.width, rect.height} : rect;
+  return {rows_reversed_ ? window_.bottom() - turned.bottom() : window_.top + turned.top,
+          columns_reversed_ ? window_.right() - turned.right() : window_.left + turned.left, turned.height,
+          turned.width};
+}
+
+void LazyImage::SetWindowToWhole(Size new_size) {
+  Require(new_size.height > 0 && new_size.width > 0, "an edit leaves no pixels");
+  if (Pixels(new_size) > kMaxEditedPixels || std::max(new_size.height, new_size.width) > kMaxEditedSide) {
+    throw Error("image-too-large", where_,
+                fmt::format("scaling or padding makes the photo {} wide and {} high", new_size.width,
+                            new_size.height),
+                "Lower the scales and paddings in data_augmentation_options.");
+  }
+  window_ = Whole(Turned(new_size));
+}
+
+void LazyImage::Crop(const Rect& rect) {
+  Require(!rect.empty() && Intersection(rect, Whole(size())) == rect, "the crop lies outside the picture");
+  window_ = InSource(rect);
+}
+
+void LazyImage::Pad(Size canvas, int top, int left, const std::optional<Colour>& colour) {
+  const Rect place = {top, left, size().height, size().width};
+  Require(Intersection(place, Whole(canvas)) == place, "the picture lies outside the canvas");
+  if (canvas == size()) return;
+  const Rect window = window_;
+  SetWindowToWhole(canvas);
+  source_ = std::make_unique<PaddedSource>(std::move(source_), window, InSource(place), colour);
+}
+
+void LazyImage::Resize(Size new_size, ResizeMethod method, bool align_corners) {
+  if (new_size == size()) return;
+  const Rect from = window_;
+  SetWindowToWhole(new_size);
+  source_ =
+      Resample(std::move(source_),
+               MakeTaps(from.top, from.height, rows_reversed_, window_.height, method, align_corners),
+               MakeTaps(from.left, from.width, columns_reversed_, window_.width, method, align_corners));
+  rows_reversed_ = columns_reversed_ = false;
+}
+
+void LazyImage::Paint(const Rect& rect, Edit edit) {
+  source_ = std::make_unique<PaintedSource>(std::move(source_), InSource(rect), std::move(edit));
+}
+
+void LazyImage::RecolourWithMean(EditWithMean edit) {
+  source_ = std::make_unique<MeanEditedSource>(std::move(source_), window_, std::move(edit));
+}
+
+template <typename Value, typename Convert>
+void LazyImage::RenderWith(const Convert& convert, Value* out) {
+  Require(source_ != nullptr, "a LazyImage is rendered only once");
+  const std::unique_ptr<RowSource> source = std::move(source_);
+  source->Prepare(window_);
+
+  // How far the output moves for a step along each axis of the source.
+  const int64_t line = int64_t{size().width} * 3;
+  int64_t row_step = transposed_ ? 3 : line;
+  int64_t column_step = transposed_ ? line : 3;
+  if (rows_reversed_) {
+    out += (window_.height - 1) * row_step;
+    row_step = -row_step;
+  }
+  if (columns_reversed_) {
+    out += (window_.width - 1) * column_step;
+    column_step = -column_step;
+  }
+
+  const int64_t width = window_.width;
+  std::vector<float> row(width * 3);
+  const auto store = [convert, width, rgb = row.data()](Value* __restrict to, auto step) {
+    for (int64_t x = 0; x < width; ++x) {
+      for (int c = 0; c < 3; ++c) to[x * step + c] = convert(rgb[x * 3 + c], c);
+    }
+  };
+  for (int y = 0; y < window_.height; ++y) {
+    source->Read(window_.top + y, window_.left, window_.width, row.data());
+    if (column_step == 3) {
+      store(out + y * row_step, std::integral_constant<int, 3>());  // Vectorises.
+    } else {
+      store(out + y * row_step, column_step);
+    }
+  }
+}
+
+void LazyImage::Render(const PixelScaling& scaling, float* out) {
+  RenderWith([scaling](float value, int c) { return value * scaling.scale[c] + scaling.offset[c]; }, out);
+}
+
+Image LazyImage::ToImage() {
+  Image image(size());
+  RenderWith([](float value, int /*c*/) { return ToByte(value); }, image.rgb.data());
+  return image;
+}
+
+}  // namespace boxwright

@@ -1,0 +1,25 @@
+#include "imaging/resizer.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace boxwright {
+
+Size Resizer::Resized(Size photo) const {
+  if (kind == Kind::kFixedShape) return size;
+  const auto [shorter, longer] = std::minmax(photo.height, photo.width);
+  const float scale = std::min(static_cast<float>(min_dimension) / static_cast<float>(shorter),
+                               static_cast<float>(max_dimension) / static_cast<float>(longer));
+  const auto scaled = [&](int side) {
+    return std::clamp(static_cast<int>(std::lrint(scale * static_cast<float>(side))), 1, max_dimension);
+  };
+  return {scaled(photo.height), scaled(photo.width)};
+}
+
+std::optional<Size> Resizer::FixedSize() const {
+  if (kind == Kind::kFixedShape) return size;
+  if (pad_to_max_dimension) return Size{max_dimension, max_dimension};
+  return std::nullopt;
+}
+
+}  // namespace boxwright
