@@ -18,7 +18,7 @@ namespace boxwright {
 // settings and the seed, so the stream can be read in any order and resumes from one integer.
 class InputPipeline {
  public:
-  // Finds and indexes the records.
+  // Finds and indexes the records, and reads them as far as the first usable box.
   InputPipeline(InputSettings settings, const Resizer& resizer, const PixelScaling& scaling, uint64_t seed);
   InputPipeline(InputPipeline&&) noexcept;
   InputPipeline& operator=(InputPipeline&&) noexcept;

@@ -59,8 +59,8 @@ struct Object {
   int class_id = 0;  // As in the label map, from 1.
   float weight = 1;
   bool is_crowd = false;
-  float area = 0;             // In pixels, if the record gives one; 0 means that of the box.
   bool is_difficult = false;  // The Pascal scores leave it out.
+  bool is_group_of = false;   // One box around several objects, as in Open Images.
 };
 
 struct Detection {

@@ -1,0 +1,1 @@
+boxwright_room(data USES base detection storage formats imaging)
