@@ -27,6 +27,8 @@ foreach(room IN LISTS BOXWRIGHT_ROOMS)
   endif()
 endforeach()
 
+add_subdirectory(tools)
+
 if(BOXWRIGHT_TESTS)
   enable_testing()
   add_subdirectory(tests)

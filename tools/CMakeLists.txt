@@ -1,0 +1,9 @@
+# The config is compiled in, so that the program needs no file beside it.
+file(READ demo.config DEMO_CONFIG)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS demo.config)
+file(CONFIGURE OUTPUT demo_config.h @ONLY
+     CONTENT "inline constexpr char kDemoConfig[] = R\"config(@DEMO_CONFIG@)config\";\n")
+
+add_executable(boxwright-demo-data demo_data.cc)
+target_include_directories(boxwright-demo-data PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(boxwright-demo-data PRIVATE boxwright_formats boxwright_imaging)
