@@ -2,6 +2,7 @@
 name: boxwright
 channels:
   - conda-forge
+  - nodefaults
 dependencies:
   # Tools
   - gxx=14.4

@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <cstdint>
-#include <cstring>
 #include <optional>
 #include <span>
 #include <string>
@@ -17,8 +16,8 @@ static_assert(std::endian::native == std::endian::little, "numbers are stored as
 // `bytes` must be long enough.
 template <typename T>
 T LoadFixed(std::string_view bytes) {
-  T value;
-  std::memcpy(&value, bytes.data(), sizeof(T));
+  T value{};
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof(T));
   return value;
 }
 

@@ -77,7 +77,7 @@ void RequireRegular(const std::string& path, const struct stat& status) {
 }
 
 int64_t RegularFileSize(const Descriptor& file, const std::string& path) {
-  struct stat status {};
+  struct stat status{};
   if (fstat(file.get(), &status) != 0) Fail(path, "examine the file");
   RequireRegular(path, status);
   return status.st_size;
