@@ -1,0 +1,1 @@
+boxwright_room(graph USES base detection)

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/random.h"
+#include "graph/graph.h"
+
+namespace boxwright {
+
+// One use of a graph. Nodes that it does not need are not run.
+struct Request {
+  bool training = false;
+  std::map<Value, Shape> feeds;  // Any value may be fed, which cuts it off from its inputs.
+  std::vector<Value> results;
+  std::vector<Value> losses;  // Results too. In training, their sum is differentiated.
+
+  bool operator==(const Request&) const = default;
+};
+
+// A request, ready to run many times. A pass is Begin, then feeds and fetches in the graph's order,
+// then in training Backward. So a caller can match and sample between two parts of one graph.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  // `weights` is laid out by the graph's variables. It and the fed arrays must outlive the pass.
+  virtual void Begin(std::span<const float> weights, Random random) = 0;
+  virtual void Feed(Value value, std::span<const float> values) = 0;
+  // Runs the graph as far as this result. It stays valid until the next pass on the same device.
+  virtual std::span<const float> Fetch(Value value) = 0;
+  // Adds to `gradients`, which is laid out like the weights.
+  virtual void Backward(std::span<float> gradients) = 0;
+
+  virtual const Shape& shape(Value value) const = 0;
+  // The working memory of a pass. None of it is touched before Begin.
+  virtual int64_t bytes() const = 0;
+};
+
+// Its executors share one working memory, so only one pass is under way at a time.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  // The graph and the device must outlive the executor.
+  virtual std::unique_ptr<Executor> Compile(const Graph& graph, const Request& request) = 0;
+};
+
+}  // namespace boxwright
