@@ -1,0 +1,69 @@
+#include "config/extractors.h"
+
+#include <fmt/format.h>
+
+#include <span>
+
+#include "config/spelling.h"
+
+namespace boxwright::config {
+namespace {
+
+// The name is that of TensorFlow 1. With "_keras" it is that of TensorFlow 2.
+struct Named {
+  std::string_view name;
+  Extractor extractor;
+};
+
+constexpr Named kSsdExtractors[] = {
+    {"ssd_mobilenet_v1", {Backbone::kMobileNetV1}},
+    {"ssd_mobilenet_v2", {Backbone::kMobileNetV2}},
+    {"ssd_mobilenet_v1_fpn", {Backbone::kMobileNetV1, true}},
+    {"ssd_mobilenet_v2_fpn", {Backbone::kMobileNetV2, true}},
+    {"ssd_resnet50_v1_fpn", {Backbone::kResNet50, true}},
+    {"ssd_resnet101_v1_fpn", {Backbone::kResNet101, true}},
+    {"ssd_resnet152_v1_fpn", {Backbone::kResNet152, true}},
+};
+
+constexpr Named kFasterRcnnExtractors[] = {
+    {"faster_rcnn_resnet50", {Backbone::kResNet50}},
+    {"faster_rcnn_resnet101", {Backbone::kResNet101}},
+    {"faster_rcnn_resnet152", {Backbone::kResNet152}},
+    {"faster_rcnn_inception_resnet_v2", {Backbone::kInceptionResNetV2}},
+};
+
+std::optional<Extractor> ReadType(const Section& section, std::span<const Named> built) {
+  const std::string type = section.Text("type");
+  std::vector<std::string> names;
+  for (auto [name, extractor] : built) {
+    names.push_back(fmt::format("{}_keras", name));
+    if (type == names.back()) return extractor;
+    if (type != name) continue;
+    section.Report(
+        Severity::kWarning, "config-tf1-extractor", "type",
+        fmt::format("is {}, a TensorFlow 1 name, which the original refuses on TensorFlow 2", type),
+        fmt::format("Keep it to start from a TensorFlow 1 checkpoint. Its TensorFlow 2 equivalent is {}.",
+                    names.back()));
+    extractor.dialect = Dialect::kSlim;
+    return extractor;
+  }
+  const std::string fix = "Use " + Alternatives(names) + ".";
+  if (type.empty()) {
+    section.Report(Severity::kError, "config-missing", "type", "is missing", fix);
+  } else {
+    section.Refuse("type", type, fix);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Extractor> ReadSsdExtractorType(const Section& feature_extractor) {
+  return ReadType(feature_extractor, kSsdExtractors);
+}
+
+std::optional<Extractor> ReadFasterRcnnExtractorType(const Section& feature_extractor) {
+  return ReadType(feature_extractor, kFasterRcnnExtractors);
+}
+
+}  // namespace boxwright::config

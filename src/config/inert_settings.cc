@@ -1,0 +1,86 @@
+#include "config/inert_settings.h"
+
+#include <string>
+
+namespace boxwright::config {
+namespace {
+
+constexpr InertSetting kInertSettings[] = {
+    {"InputReader.shuffle_buffer_size InputReader.filenames_shuffle_buffer_size InputReader.num_readers "
+     "InputReader.num_parallel_batches InputReader.num_prefetch_batches InputReader.queue_capacity "
+     "InputReader.min_after_dequeue InputReader.read_block_length InputReader.prefetch_size "
+     "InputReader.num_parallel_map_calls InputReader.drop_remainder TrainConfig.batch_queue_capacity "
+     "TrainConfig.num_batch_queue_threads TrainConfig.prefetch_queue_capacity EvalConfig.batch_size",
+     "they tune the original's queues and batches"},
+    {"TrainConfig.sync_replicas TrainConfig.replicas_to_aggregate TrainConfig.startup_delay_steps "
+     "TrainConfig.summarize_gradients Ssd.inplace_batchnorm_update FasterRcnn.inplace_batchnorm_update "
+     "Hyperparams.op Hyperparams.regularize_depthwise MaskRCNNBoxPredictor.fc_hyperparams "
+     "WeightedSmoothL1LocalizationLoss.anchorwise_output WeightedSigmoidClassificationLoss.anchorwise_output "
+     "SigmoidFocalClassificationLoss.anchorwise_output WeightedSoftmaxClassificationLoss.anchorwise_output "
+     "InputReader.use_display_name EvalConfig.num_examples EvalConfig.max_evals EvalConfig.save_graph "
+     "EvalConfig.eval_master EvalConfig.visualize_groundtruth_boxes",
+     "the original ignores them on TensorFlow 2"},
+    {"ArgMaxMatcher.use_matmul_gather FasterRcnn.use_matmul_gather_in_matcher "
+     "FasterRcnn.use_matmul_crop_and_resize FasterRcnn.use_static_balanced_label_sampler "
+     "FasterRcnn.use_static_shapes_for_eval FasterRcnn.use_partitioned_nms_in_first_stage "
+     "BatchNonMaxSuppression.use_static_shapes BatchNonMaxSuppression.use_partitioned_nms "
+     "BatchNonMaxSuppression.use_hard_nms BatchNonMaxSuppression.use_cpu_nms "
+     "TrainConfig.unpad_groundtruth_tensors TrainConfig.run_fine_tune_checkpoint_dummy_computation "
+     "TrainConfig.retain_original_images EvalConfig.retain_original_images InputReader.include_source_id",
+     "they choose how TensorFlow reaches a result"},
+    {"TrainConfig.fine_tune_checkpoint_version", "the checkpoint itself says which it is"},
+    {"EvalConfig.include_metrics_per_category EvalConfig.all_metrics_per_category",
+     "each class is always scored"},
+    {"ConvolutionalBoxPredictor.dropout_keep_probability "
+     "WeightSharedConvolutionalBoxPredictor.dropout_keep_probability "
+     "MaskRCNNBoxPredictor.dropout_keep_probability Optimizer.moving_average_decay "
+     "SsdAnchorGenerator.min_scale SsdAnchorGenerator.max_scale SsdFeatureExtractor.num_layers "
+     "ArgMaxMatcher.matched_threshold ArgMaxMatcher.unmatched_threshold "
+     "TrainConfig.fine_tune_checkpoint_type TrainConfig.from_detection_checkpoint "
+     "KeepAspectRatioResizer.per_channel_pad_value InputReader.name",
+     "another setting leaves them unused"},
+    {"MaskRCNNBoxPredictor.conv_hyperparams MaskRCNNBoxPredictor.mask_height MaskRCNNBoxPredictor.mask_width "
+     "MaskRCNNBoxPredictor.mask_prediction_conv_depth MaskRCNNBoxPredictor.mask_prediction_num_conv_layers "
+     "FasterRcnn.second_stage_mask_prediction_loss_weight FasterRcnn.resize_masks InputReader.mask_type "
+     "RandomHorizontalFlip.keypoint_flip_permutation RandomVerticalFlip.keypoint_flip_permutation "
+     "RandomRotation90.keypoint_rot_permutation",
+     "they concern masks and keypoints, which the model does not predict"},
+
+    {"TrainEvalPipelineConfig.graph_rewriter",
+     "training is not quantisation-aware, as in the original on TensorFlow 2", "Remove it."},
+    {"TrainConfig.use_bfloat16", "it is for TPUs", "Choose the precision with --precision."},
+    {"TrainConfig.max_number_of_boxes", "the limit that counts is that of the input reader",
+     "Set max_number_of_boxes in train_input_reader."},
+    {"TrainConfig.load_all_detection_checkpoint_vars", "fine_tune_checkpoint_type alone says what is loaded",
+     "To load the heads too, set fine_tune_checkpoint_type: \"full\"."},
+    {"TrainConfig.bias_grad_multiplier", "biases learn at the usual rate, as in the original on TensorFlow 2",
+     "Remove it."},
+    {"TrainConfig.keep_checkpoint_every_n_hours", "only the newest checkpoints are kept",
+     "Copy those that you want to keep."},
+    {"BatchNorm.train", "batch norm is trained, as in the original on TensorFlow 2",
+     "To freeze it, set freeze_batchnorm: true in the ssd block."},
+    {"ConvolutionalBoxPredictor.apply_sigmoid_to_scores",
+     "the heads give logits, as in the original on TensorFlow 2",
+     "Set score_converter: SIGMOID in post_processing."},
+    {"InputReader.num_epochs", "training runs for num_steps, and an evaluation reads each photo once",
+     "Remove it."},
+    {"EvalConfig.visualization_export_dir EvalConfig.export_path "
+     "EvalConfig.keep_image_id_for_visualization_export "
+     "EvalConfig.skip_scores EvalConfig.skip_labels EvalConfig.groundtruth_box_visualization_color",
+     "an evaluation writes only its usual events, as in the original on TensorFlow 2",
+     "For pictures and JSON, use boxwright detect."},
+};
+
+}  // namespace
+
+std::span<const InertSetting> InertSettings() { return kInertSettings; }
+
+const InertSetting* FindInertSetting(std::string_view field) {
+  const auto spaced = [](std::string_view text) { return " " + std::string(text) + " "; };
+  for (const InertSetting& setting : kInertSettings) {
+    if (spaced(setting.fields).find(spaced(field)) != std::string::npos) return &setting;
+  }
+  return nullptr;
+}
+
+}  // namespace boxwright::config

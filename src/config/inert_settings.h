@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace boxwright::config {
+
+// Settings that are accepted, though they have no effect if nothing reads them.
+struct InertSetting {
+  std::string_view fields;  // "Message.field", with spaces between several.
+  std::string_view reason;
+  // If there is one, the user expects an effect that they will not get, and is warned.
+  std::string_view fix;
+};
+
+std::span<const InertSetting> InertSettings();
+// Null if `field`, as "Message.field", is not one of them.
+const InertSetting* FindInertSetting(std::string_view field);
+
+}  // namespace boxwright::config

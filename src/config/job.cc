@@ -1,0 +1,178 @@
+#include "config/job.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "config/document.h"
+#include "config/read_augmentations.h"
+#include "config/read_input.h"
+#include "config/read_model.h"
+#include "config/read_optimizer.h"
+#include "config/read_run.h"
+#include "storage/files.h"
+
+namespace boxwright {
+namespace config {
+namespace {
+
+constexpr int64_t kMaxConfigBytes = 1 << 20;
+
+Document OpenPipeline(const std::string& path) {
+  return {"TrainEvalPipelineConfig", path, ReadFile(path, kMaxConfigBytes)};
+}
+
+class JobReader {
+ public:
+  JobReader(const std::string& path, Document& document)
+      : path_(path), document_(document), root_(document.Root()) {}
+
+  Job Read(Purpose purpose) && {
+    if (std::optional<ModelSettings> model = ReadModel(root_.Child("model"))) {
+      job_.model = *std::move(model);
+      num_classes_ = job_.model.num_classes;
+    }
+    if (purpose == Purpose::kTrain) {
+      ReadTraining();
+    } else {
+      job_.train = ReadTrainOutline(root_.Child("train_config"));
+      for (const std::string_view name : {"train_config", "train_input_reader", "graph_rewriter"})
+        root_.Child(name).Skip();
+    }
+    if (purpose == Purpose::kDetect) {
+      ReadForDetection();
+    } else {
+      ReadEvaluation(purpose == Purpose::kEval);
+    }
+    document_.ReportUnread();
+    ThrowIfErrors(document_.findings());
+
+    if (!labels_) labels_ = NumberedLabelMap(num_classes_);
+    job_.labels = std::move(labels_->labels);
+    job_.label_map_text = std::move(labels_->text);
+    job_.resolved_text = document_.Print();
+    job_.findings = document_.findings();
+    return std::move(job_);
+  }
+
+ private:
+  void ReadTraining() {
+    const FileFinder finder(path_, Severity::kError);
+    const Section train_config = root_.Child("train_config");
+    job_.train = ReadTrain(train_config, finder);
+    Input input =
+        ReadInput(document_, root_.Child("train_input_reader"), "train_input_reader", num_classes_, finder);
+    job_.train_input = std::move(input.settings);
+    job_.train_input.augmentations = ReadAugmentations(train_config);
+    labels_ = std::move(input.label_map);
+  }
+
+  void ReadEvaluation(bool required) {
+    job_.eval = ReadEval(root_.Child("eval_config"), job_.train);
+    const std::vector<Section> readers = root_.Children("eval_input_reader");
+    if (readers.empty()) {
+      if (required)
+        root_.Report(Severity::kError, "config-missing", "eval_input_reader", "is missing",
+                     "Add one that names the photos to score.");
+      return;
+    }
+    for (size_t i = 1; i < readers.size(); ++i) {
+      readers[i].Report(Severity::kWarning, "config-ignored", "",
+                        "has no effect: only the first is scored, as in the original",
+                        "Put the reader to be scored first.");
+      readers[i].Skip();
+    }
+    const Section& reader = readers.front();
+    const FileFinder finder = required
+                                  ? FileFinder(path_, Severity::kError)
+                                  : FileFinder(path_, Severity::kWarning, ", so the run will not be scored");
+    Input input = ReadInput(document_, reader, "eval_input_reader", num_classes_, finder);
+    ReadSinglePass(reader, input.settings);
+    ReadEvalName(reader);
+    if (input.found) job_.eval_input = std::move(input.settings);
+    if (!labels_) {
+      labels_ = std::move(input.label_map);
+    } else if (input.label_map) {
+      CheckSameClasses(reader, input.label_map->labels);
+    }
+  }
+
+  static void ReadSinglePass(const Section& reader, InputSettings& settings) {
+    settings.shuffle = false;
+    settings.num_epochs = 1;
+    if (reader.Count("num_epochs") > 1) {
+      reader.Report(Severity::kWarning, "config-ignored", "num_epochs",
+                    "has no effect: an evaluation reads each photo once", "Set it to 1.");
+    }
+    if (!std::exchange(settings.sample_from_datasets_weights, {}).empty()) {
+      reader.Refuse("sample_from_datasets_weights", "set for an evaluation",
+                    "Remove it: every photo then counts once.");
+    }
+  }
+
+  void ReadEvalName(const Section& reader) {
+    job_.eval.name = reader.Text("name");
+    if (job_.eval.name == ".." || job_.eval.name.find('/') != std::string::npos) {
+      reader.Reject("name", "names the folder of the events, so it cannot be a path", "Use a plain name.");
+    }
+  }
+
+  void CheckSameClasses(const Section& reader, const LabelMap& labels) const {
+    for (const LabelMap::Item& item : labels.items()) {
+      if (labels_->labels.IdOf(item.name).value_or(item.id) == labels.IdOf(item.name).value_or(item.id))
+        continue;
+      reader.Report(
+          Severity::kWarning, "label-map-classes", "label_map_path",
+          fmt::format("gives \"{}\" another id than the training label map does, so the scores will be wrong",
+                      item.name),
+          "Use one label map for both readers.");
+      return;
+    }
+  }
+
+  void ReadForDetection() {
+    const Section eval_config = root_.Child("eval_config");
+    job_.eval.use_moving_averages = eval_config.Bool("use_moving_averages");
+    eval_config.Skip();
+    std::vector<Section> readers = root_.Children("eval_input_reader");
+    readers.insert(readers.begin(), root_.Child("train_input_reader"));
+    for (const Section& reader : readers) reader.Skip();
+
+    if (const std::string beside = JoinPath(ParentFolder(path_), kLabelMapFileName); Exists(beside)) {
+      labels_ = LoadLabelMap(beside);
+      return;
+    }
+    const auto named =
+        std::ranges::find_if(readers, [](const Section& reader) { return reader.Has("label_map_path"); });
+    if (named == readers.end()) return;
+    labels_ = ReadLabelMap(document_, *named,
+                           FileFinder(path_, Severity::kWarning, ", so classes go by their numbers"));
+  }
+
+  const std::string& path_;
+  Document& document_;
+  Section root_;
+  Job job_;
+  int num_classes_ = 0;
+  std::optional<LabelMapFile> labels_;
+};
+
+}  // namespace
+}  // namespace config
+
+Job LoadJob(const std::string& path, std::string_view override_text, Purpose purpose) {
+  config::Document document = config::OpenPipeline(path);
+  document.Merge("--config_override", override_text);
+  return config::JobReader(path, document).Read(purpose);
+}
+
+OptimizerSettings LoadOptimizer(const std::string& path) {
+  config::Document document = config::OpenPipeline(path);
+  OptimizerSettings settings =
+      config::ReadOptimizer(document.Root().Child("train_config").Child("optimizer"), 0);
+  ThrowIfErrors(document.findings());
+  return settings;
+}
+
+}  // namespace boxwright

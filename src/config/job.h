@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "data/input_settings.h"
+#include "detection/label_map.h"
+#include "engine/settings.h"
+#include "models/settings.h"
+
+namespace boxwright {
+
+// The names of the config and the label map in a model folder.
+inline constexpr std::string_view kConfigFileName = "pipeline.config";
+inline constexpr std::string_view kLabelMapFileName = "label_map.pbtxt";
+
+// Decides which parts of a config are read, and so which files must exist.
+enum class Purpose {
+  kTrain,   // All. Missing evaluation files are a warning, and leave `eval_input` empty.
+  kEval,    // Not the training input, the optimiser's method and schedule, or the starting weights.
+  kDetect,  // Nor the evaluation. A label_map.pbtxt beside the config comes before the one it names.
+};
+
+// A pipeline.config as plain settings. Those that the purpose does not read keep their defaults.
+struct Job {
+  ModelSettings model;
+  TrainSettings train;
+  InputSettings train_input;
+  std::optional<InputSettings> eval_input;  // Always there for kEval.
+  EvalSettings eval;
+  LabelMap labels;             // If the config names no label map: "class 1", "class 2"...
+  std::string label_map_text;  // `labels` as a file.
+  std::string
+      resolved_text;  // The config with the override merged, and the paths that were read made absolute.
+  Findings findings;  // Warnings and advice.
+};
+
+// Throws an Error with all findings if any is an error. Codes: config-encoding, config-syntax,
+// config-unknown-field, config-unknown-value, config-missing, config-value, config-not-built,
+// config-file-not-found, those of LoadLabelMap, and those of storage.
+Job LoadJob(const std::string& path, std::string_view override_text, Purpose purpose);
+
+// From a config that need hold nothing but train_config.optimizer.
+OptimizerSettings LoadOptimizer(const std::string& path);
+
+}  // namespace boxwright

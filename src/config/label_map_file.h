@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "base/error.h"
+#include "detection/label_map.h"
+
+namespace boxwright {
+
+struct LabelMapFile {
+  LabelMap labels;
+  std::string text;
+  Findings findings;  // Warnings.
+};
+
+// Throws label-map-id, label-map-empty, or a code of the config parser or of storage.
+LabelMapFile LoadLabelMap(const std::string& path);
+
+// Names the classes "class 1" to "class N".
+LabelMapFile NumberedLabelMap(int num_classes);
+
+}  // namespace boxwright

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+
+#include "config/section.h"
+#include "detection/anchors.h"
+#include "detection/box_coder.h"
+#include "detection/matcher.h"
+
+namespace boxwright::config {
+
+// None if the generator is refused.
+std::optional<AnchorSettings> ReadSsdAnchors(const Section& generator);
+GridAnchors ReadGridAnchors(const Section& generator);
+BoxCoder ReadBoxCoder(const Section& coder);
+MatcherSettings ReadMatcher(const Section& matcher);
+
+}  // namespace boxwright::config

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "config/extractors.h"
+#include "config/section.h"
+#include "models/settings.h"
+
+namespace boxwright::config {
+
+SsdSettings ReadSsd(const Section& ssd, const Extractor& extractor, const Resizer& resizer);
+FasterRcnnSettings ReadFasterRcnn(const Section& faster_rcnn, const Extractor& extractor);
+
+// None if the model is refused as a whole.
+std::optional<ModelSettings> ReadModel(const Section& model);
+
+}  // namespace boxwright::config

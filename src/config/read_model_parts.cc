@@ -1,0 +1,134 @@
+#include "config/read_model_parts.h"
+
+#include <algorithm>
+#include <array>
+
+namespace boxwright::config {
+namespace {
+
+// The original refuses a smaller input too.
+constexpr Bounds kImageSide = {33, 8192};
+
+ResizeMethod ReadResizeMethod(const Section& resizer) {
+  constexpr std::array kMethods = {ResizeMethod::kBilinear, ResizeMethod::kNearestNeighbor,
+                                   ResizeMethod::kBicubic, ResizeMethod::kArea};
+  return kMethods.at(resizer.Option("resize_method", {"BILINEAR", "NEAREST_NEIGHBOR", "BICUBIC", "AREA"}));
+}
+
+Initializer ReadInitializer(const Section& section) {
+  Initializer initializer;
+  for (const auto& [name, kind] :
+       {std::pair("truncated_normal_initializer", Initializer::Kind::kTruncatedNormal),
+        std::pair("random_normal_initializer", Initializer::Kind::kNormal)}) {
+    if (!section.Has(name)) continue;
+    const Section normal = section.Child(name);
+    initializer = {.kind = kind,
+                   .mean = normal.Float("mean", kAnyNumber),
+                   .deviation = normal.Float("stddev", kNotNegative)};
+  }
+  if (section.Has("variance_scaling_initializer")) {
+    constexpr std::array kFans = {Initializer::Fan::kIn, Initializer::Fan::kOut, Initializer::Fan::kAverage};
+    const Section scaled = section.Child("variance_scaling_initializer");
+    initializer.kind = scaled.Bool("uniform") ? Initializer::Kind::kScaledUniform
+                                              : Initializer::Kind::kScaledTruncatedNormal;
+    initializer.factor = scaled.Float("factor", kPositive);
+    initializer.fan = kFans.at(scaled.Option("mode", {"FAN_IN", "FAN_OUT", "FAN_AVG"}));
+  }
+  return initializer;
+}
+
+Penalty ReadPenalty(const Section& regularizer) {
+  const auto weight = [&](std::string_view name) {
+    return regularizer.Has(name) ? regularizer.Child(name).Float("weight", kNotNegative) : 0;
+  };
+  return {weight("l1_regularizer"), weight("l2_regularizer")};
+}
+
+}  // namespace
+
+Resizer ReadResizer(const Section& section) {
+  Resizer resizer;
+  const std::string kind = section.Choice({"fixed_shape_resizer", "keep_aspect_ratio_resizer"});
+  if (kind.empty())
+    return {.size = {320, 320}};  // Suits every model, so that no other fault follows from this one.
+  const Section chosen = section.Child(kind);
+  resizer.method = ReadResizeMethod(chosen);
+  if (kind == "fixed_shape_resizer") {
+    resizer.size = {chosen.Int("height", kImageSide), chosen.Int("width", kImageSide)};
+    return resizer;
+  }
+  resizer.kind = Resizer::Kind::kKeepAspectRatio;
+  resizer.min_dimension = chosen.Int("min_dimension", kImageSide);
+  resizer.max_dimension =
+      chosen.Int("max_dimension", {static_cast<double>(resizer.min_dimension), kImageSide.high});
+  resizer.pad_to_max_dimension = chosen.Bool("pad_to_max_dimension");
+  if (resizer.pad_to_max_dimension && chosen.Has("per_channel_pad_value")) {
+    std::ranges::copy(chosen.Floats("per_channel_pad_value", {0, 255}, {3, 3}), resizer.pad_value.begin());
+  }
+  return resizer;
+}
+
+Hyperparams ReadHyperparams(const Section& section) {
+  constexpr std::array kActivations = {ActivationKind::kNone, ActivationKind::kRelu, ActivationKind::kRelu6};
+  Hyperparams hyperparams;
+  hyperparams.initializer = ReadInitializer(section.Child("initializer"));
+  hyperparams.penalty = ReadPenalty(section.Child("regularizer"));
+  hyperparams.activation = kActivations.at(section.Option("activation", {"NONE", "RELU", "RELU_6"}));
+  hyperparams.force_use_bias = section.Bool("force_use_bias");
+  if (section.Has("batch_norm")) {
+    const Section norm = section.Child("batch_norm");
+    hyperparams.batch_norm = {.decay = norm.Float("decay", kFraction),
+                              .epsilon = norm.Float("epsilon", kPositive),
+                              .center = norm.Bool("center"),
+                              .scale = norm.Bool("scale")};
+  }
+  return hyperparams;
+}
+
+float ReadDropout(const Section& predictor) {
+  return predictor.Bool("use_dropout") ? predictor.Float("dropout_keep_probability", {kPositive.low, 1}) : 1;
+}
+
+PostProcessing ReadPostProcessing(const Section& section) {
+  constexpr std::array kScores = {ScoreKind::kIdentity, ScoreKind::kSigmoid, ScoreKind::kSoftmax};
+  const Section nms = section.Child("batch_non_max_suppression");
+  return {.scores = kScores.at(section.Option("score_converter", {"IDENTITY", "SIGMOID", "SOFTMAX"})),
+          .logit_scale = section.Float("logit_scale", kPositive),
+          .nms = {.score_threshold = nms.Float("score_threshold", kAnyNumber),
+                  .iou_threshold = nms.Float("iou_threshold", kFraction),
+                  .max_detections_per_class = nms.Int("max_detections_per_class", kBoxCount),
+                  .max_total_detections = nms.Int("max_total_detections", kBoxCount),
+                  .class_agnostic = nms.Bool("use_class_agnostic_nms")}};
+}
+
+ClassLossKind ReadClassLoss(const Section& section) {
+  const std::string kind = section.Choice({"weighted_sigmoid", "weighted_sigmoid_focal", "weighted_softmax"});
+  if (kind.empty()) return {};
+  const Section loss = section.Child(kind);
+  if (kind == "weighted_softmax") return SoftmaxLoss{loss.Float("logit_scale", kPositive)};
+  SigmoidLoss sigmoid;
+  if (kind == "weighted_sigmoid_focal") {
+    sigmoid.gamma = loss.Float("gamma", {0, 100});
+    if (loss.Has("alpha")) sigmoid.alpha = loss.Float("alpha", kFraction);
+  }
+  return sigmoid;
+}
+
+std::optional<HardExampleSettings> ReadHardExamples(const Section& owner, float classification_weight,
+                                                    float localization_weight) {
+  if (!owner.Has("hard_example_miner")) return std::nullopt;
+  const Section miner = owner.Child("hard_example_miner");
+  const std::array<std::pair<float, float>, 3> mixes = {
+      {{classification_weight, localization_weight}, {1, 0}, {0, 1}}};
+  const auto [classification, localization] =
+      mixes.at(miner.Option("loss_type", {"BOTH", "CLASSIFICATION", "LOCALIZATION"}));
+  constexpr Bounds kLimit = {0, kAnyInt.high};
+  return HardExampleSettings{.num_hard_examples = miner.Int("num_hard_examples", kLimit),
+                             .iou_threshold = miner.Float("iou_threshold", kFraction),
+                             .classification_weight = classification,
+                             .localization_weight = localization,
+                             .max_negatives_per_positive = miner.Int("max_negatives_per_positive", kLimit),
+                             .min_negatives_per_image = miner.Int("min_negatives_per_image", kLimit)};
+}
+
+}  // namespace boxwright::config

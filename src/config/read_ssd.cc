@@ -1,0 +1,168 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "config/read_anchors.h"
+#include "config/read_model.h"
+#include "config/read_model_parts.h"
+
+namespace boxwright::config {
+namespace {
+
+constexpr Bounds kOptionalChannels = {0, kChannels.high};
+// The backbone's last level. Those above it are made from it.
+constexpr int kLastBackboneLevel = 5;
+
+// Each level is doubled and added to the one below, so their sizes must agree.
+bool SuitsPyramid(int side, const PyramidSettings& pyramid) {
+  return DivideUp(side, 1 << pyramid.min_level) % (1 << (kLastBackboneLevel - pyramid.min_level)) == 0;
+}
+
+PyramidSettings ReadPyramid(const Section& ssd, const Section& fpn, const Resizer& resizer) {
+  const PyramidSettings pyramid = {.min_level = fpn.Int("min_level", {2, kLastBackboneLevel}),
+                                   .max_level = fpn.Int("max_level", {kLastBackboneLevel, 12}),
+                                   .depth = fpn.Int("additional_layer_depth", kChannels)};
+  const std::optional<Size> size = resizer.FixedSize();
+  if (!size) {
+    ssd.Reject("image_resizer",
+               "gives images of any size, but a feature pyramid needs sizes that halve evenly",
+               "Set pad_to_max_dimension: true, with a max_dimension that is a multiple of 32.");
+  } else if (!SuitsPyramid(size->height, pyramid) || !SuitsPyramid(size->width, pyramid)) {
+    ssd.Reject("image_resizer",
+               fmt::format("gives {} x {}, but a feature pyramid needs sizes that halve evenly", size->height,
+                           size->width),
+               fmt::format("Use multiples of 32, such as {} x {}.", RoundUp(size->height, 32),
+                           RoundUp(size->width, 32)));
+  }
+  return pyramid;
+}
+
+void ReadFeatures(const Section& ssd, const Extractor& extractor, const Resizer& resizer,
+                  SsdSettings& settings) {
+  const Section features = ssd.Child("feature_extractor");
+  BackboneSettings& backbone = settings.backbone;
+  backbone.kind = extractor.backbone;
+  backbone.dialect = extractor.dialect;
+  backbone.depth_multiplier = features.Float("depth_multiplier", {0.01, 8});
+  backbone.min_depth = features.Int("min_depth", {1, kChannels.high});
+  backbone.train_batch_norm = !ssd.Bool("freeze_batchnorm");
+  settings.neck_hyperparams = ReadHyperparams(features.Child("conv_hyperparams"));
+  if (features.Bool("override_base_feature_extractor_hyperparams"))
+    backbone.hyperparams = settings.neck_hyperparams;
+  if (backbone.kind == Backbone::kMobileNetV1 || backbone.kind == Backbone::kMobileNetV2) {
+    backbone.explicit_padding = features.Bool("use_explicit_padding");
+    settings.depthwise_neck = features.Bool("use_depthwise");
+  }
+  if (extractor.pyramid) {
+    settings.neck = ReadPyramid(ssd, features.Child("fpn"), resizer);
+  } else {
+    settings.neck = ExtraMapsSettings{features.Int("num_layers", {2, 6})};
+  }
+
+  const int multiple = features.Int("pad_to_multiple", {1, kAnyInt.high});
+  const Size size = resizer.FixedSize().value_or(Size{1, 1});
+  if (size.height % multiple != 0 || size.width % multiple != 0) {
+    features.Refuse("pad_to_multiple", std::to_string(multiple),
+                    "Make the image's height and width multiples of it, or remove it.");
+  }
+}
+
+SsdHeadSettings ReadCommonHeads(const Section& predictor) {
+  return {.hyperparams = ReadHyperparams(predictor.Child("conv_hyperparams")),
+          .layers_before_predictor = predictor.Int("num_layers_before_predictor", {0, 32}),
+          .kernel_size = predictor.Int("kernel_size", kKernelSize),
+          .use_depthwise = predictor.Bool("use_depthwise"),
+          .dropout_keep_probability = ReadDropout(predictor),
+          .class_bias = predictor.Float("class_prediction_bias_init", kAnyNumber)};
+}
+
+std::variant<SeparateHeads, SharedHeads> ReadHeads(const Section& section) {
+  const std::string kind =
+      section.Choice({"convolutional_box_predictor", "weight_shared_convolutional_box_predictor"});
+  if (kind.empty()) return {};
+  const Section predictor = section.Child(kind);
+  const SsdHeadSettings common = ReadCommonHeads(predictor);
+  if (kind == "convolutional_box_predictor") {
+    const int min_depth = predictor.Int("min_depth", kOptionalChannels);
+    return SeparateHeads{common, min_depth,
+                         predictor.Int("max_depth", {static_cast<double>(min_depth), kChannels.high})};
+  }
+  return SharedHeads{
+      common, predictor.Int("depth", common.layers_before_predictor > 0 ? kChannels : kOptionalChannels),
+      predictor.Bool("share_prediction_tower"), predictor.Bool("apply_conv_hyperparams_to_heads"),
+      predictor.Bool("apply_conv_hyperparams_pointwise")};
+}
+
+void CheckAnchors(const Section& ssd, const SsdSettings& settings) {
+  const auto* pyramid = std::get_if<PyramidSettings>(&settings.neck);
+  const int maps = pyramid != nullptr ? pyramid->max_level - pyramid->min_level + 1
+                                      : std::get<ExtraMapsSettings>(settings.neck).levels;
+  const std::vector<int> per_cell = AnchorsPerCell(settings.anchors);
+  const auto* multiscale = std::get_if<MultiscaleAnchors>(&settings.anchors);
+  if (per_cell.size() != maps) {
+    ssd.Reject("anchor_generator",
+               fmt::format("has {} levels, but the feature extractor gives {} maps", per_cell.size(), maps),
+               "Give both the same num_layers, or the same min_level and max_level.");
+  } else if (pyramid != nullptr && multiscale != nullptr && multiscale->min_level != pyramid->min_level) {
+    ssd.Report(Severity::kWarning, "config-anchor-stride", "anchor_generator",
+               fmt::format(
+                   "starts at level {} and the pyramid at level {}, so the anchors do not lie on their cells",
+                   multiscale->min_level, pyramid->min_level),
+               "Give both the same min_level and max_level.");
+  }
+  if (std::holds_alternative<SharedHeads>(settings.heads) &&
+      std::ranges::count(per_cell, per_cell[0]) != per_cell.size()) {
+    ssd.Reject("anchor_generator",
+               "gives the levels different numbers of anchors a cell, but they share one predictor",
+               "Set reduce_boxes_in_lowest_layer: false.");
+  }
+}
+
+void ReadLosses(const Section& ssd, SsdSettings& settings) {
+  const Section loss = ssd.Child("loss");
+  settings.class_loss = ReadClassLoss(loss.Child("classification_loss"));
+  const Section localization = loss.Child("localization_loss");
+  if (const std::string kind = localization.Choice({"weighted_smooth_l1"}); !kind.empty()) {
+    settings.huber_delta = localization.Child(kind).Float("delta", kPositive);
+  }
+  settings.classification_weight = loss.Float("classification_weight", kNotNegative);
+  settings.localization_weight = loss.Float("localization_weight", kNotNegative);
+  settings.hard_examples =
+      ReadHardExamples(loss, settings.classification_weight, settings.localization_weight);
+  if (settings.hard_examples && loss.Child("classification_loss").Has("weighted_sigmoid_focal")) {
+    loss.Reject("hard_example_miner",
+                "does not go with weighted_sigmoid_focal, which weighs hard examples itself",
+                "Remove the miner, or use weighted_sigmoid.");
+  }
+  settings.negative_class_weight = ssd.Float("negative_class_weight", kNotNegative);
+  settings.encode_background_as_zeros = ssd.Bool("encode_background_as_zeros");
+  settings.normalize_by_matches = ssd.Bool("normalize_loss_by_num_matches");
+  settings.normalize_localization_by_code_size = ssd.Bool("normalize_loc_loss_by_codesize");
+}
+
+}  // namespace
+
+SsdSettings ReadSsd(const Section& ssd, const Extractor& extractor, const Resizer& resizer) {
+  SsdSettings settings;
+  ReadFeatures(ssd, extractor, resizer, settings);
+  settings.heads = ReadHeads(ssd.Child("box_predictor"));
+  if (!extractor.pyramid && std::holds_alternative<SharedHeads>(settings.heads)) {
+    ssd.Child("box_predictor")
+        .Refuse("weight_shared_convolutional_box_predictor", "used without a feature pyramid",
+                "Use convolutional_box_predictor, or a feature extractor with fpn in its name.");
+  }
+  if (const std::optional<AnchorSettings> anchors = ReadSsdAnchors(ssd.Child("anchor_generator"))) {
+    settings.anchors = *anchors;
+    CheckAnchors(ssd, settings);
+  }
+  settings.coder = ReadBoxCoder(ssd.Child("box_coder"));
+  settings.matcher = ReadMatcher(ssd.Child("matcher"));
+  const Section similarity = ssd.Child("similarity_calculator");
+  if (const std::string kind = similarity.Choice({"iou_similarity"}); !kind.empty()) similarity.Child(kind);
+  settings.post_processing = ReadPostProcessing(ssd.Child("post_processing"));
+  ReadLosses(ssd, settings);
+  return settings;
+}
+
+}  // namespace boxwright::config

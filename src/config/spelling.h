@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace boxwright::config {
+
+// Asks about the nearest of `names` if one is near, and otherwise lists them.
+std::string Suggest(std::string_view word, const std::vector<std::string>& names);
+
+// "a, b or c".
+std::string Alternatives(const std::vector<std::string>& names);
+
+}  // namespace boxwright::config

@@ -1,0 +1,141 @@
+// Loads the configs and label maps that other people wrote.
+
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "config/job.h"
+#include "config/label_map_file.h"
+#include "storage/files.h"
+#include "support/errors.h"
+#include "support/files.h"
+
+namespace boxwright {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+using testing::SharedPath;
+
+Findings FindingsOf(const std::string& path) {
+  try {
+    return LoadJob(path, "", Purpose::kTrain).findings;
+  } catch (const Error& error) {
+    return error.findings();
+  }
+}
+
+bool IsAboutAFile(const Finding& finding) {
+  return finding.code == "config-file-not-found" || finding.code == "unsupported-url";
+}
+
+std::vector<std::string> CorpusConfigs() {
+  std::vector<std::string> paths;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(SharedPath("corpus/configs"))) {
+    if (entry.path().extension() == ".config") paths.push_back(entry.path());
+  }
+  return paths;
+}
+
+TEST(Corpus, OnlyTheConfigsThatTheOriginalRejectsFailToParse) {
+  REQUIRE_SHARED();
+  const std::set<std::string> parser_codes = {"config-syntax", "config-encoding", "config-unknown-field",
+                                              "config-unknown-value"};
+  std::set<std::string> rejected;
+  for (const std::string& path : CorpusConfigs()) {
+    for (const Finding& finding : FindingsOf(path)) {
+      if (parser_codes.contains(finding.code)) rejected.insert(BaseName(path));
+    }
+  }
+  EXPECT_THAT(rejected, ElementsAre("corals-faster_rcnn_resnet101-2.config",
+                                    "fruit_fork-prob_two_stage_efficientdet_d0_bifpn_keras.config",
+                                    "fruit_fork-ssd_efficientnet_b0_bifpn_keras-2.config",
+                                    "fruit_fork-ssd_efficientnet_b0_bifpn_keras.config"));
+}
+
+TEST(Corpus, ZooConfigsOfOurModelsLackOnlyTheirFiles) {
+  REQUIRE_SHARED();
+  for (const std::string pattern : {"ssd_mobilenet_*", "ssd_resnet*", "faster_rcnn_resnet*_v1_[0-9]*"}) {
+    const std::vector<std::string> paths = Glob(SharedPath("corpus/configs/zoo/tf2/" + pattern));
+    EXPECT_THAT(paths, ::testing::Not(IsEmpty()));
+    for (const std::string& path : paths) {
+      for (const Finding& finding : FindingsOf(path)) {
+        EXPECT_TRUE(finding.severity != Severity::kError || IsAboutAFile(finding)) << ToString(finding);
+      }
+    }
+  }
+}
+
+TEST(Corpus, ParityAndTimingConfigsDrawNoWarning) {
+  REQUIRE_SHARED();
+  for (const std::string pattern : {"parity/*/pipeline.config", "bench/configs/*.config"}) {
+    for (const std::string& path : Glob(SharedPath(pattern))) {
+      for (const Finding& finding : FindingsOf(path)) {
+        EXPECT_TRUE(finding.severity == Severity::kAdvice ||
+                    (pattern.starts_with("bench") && IsAboutAFile(finding)))
+            << ToString(finding);
+      }
+    }
+  }
+}
+
+TEST(Corpus, LabelMapsGetTheVerdictOfTheOriginal) {
+  REQUIRE_SHARED();
+  std::vector<std::string> rejected;
+  for (const std::string& path : Glob(SharedPath("corpus/label_maps/*"))) {
+    if (!testing::ErrorText([&] { LoadLabelMap(path); }).empty()) rejected.push_back(BaseName(path));
+  }
+  EXPECT_THAT(rejected, ElementsAre("ava-action_list.pbtxt", "plates-curly_quotes.pbtxt"));
+  EXPECT_EQ(
+      LoadLabelMap(SharedPath("corpus/label_maps/official-mscoco_label_map.pbtxt")).labels.IdOf("toothbrush"),
+      90);
+}
+
+TEST(Corpus, FpnLiteIsTranslated) {
+  REQUIRE_SHARED();
+  const Job job = LoadJob(SharedPath("parity/ssd_mobilenet_v2_fpnlite/pipeline.config"), "", Purpose::kTrain);
+  const auto& ssd = std::get<SsdSettings>(job.model.detector);
+  EXPECT_EQ(std::get<PyramidSettings>(ssd.neck).depth, 128);
+  EXPECT_TRUE(ssd.depthwise_neck);
+  EXPECT_EQ(ssd.backbone.hyperparams.value().penalty.l2, 4e-5F);
+  EXPECT_EQ(ssd.neck_hyperparams.batch_norm.value().decay, 0.997F);
+  const auto& heads = std::get<SharedHeads>(ssd.heads);
+  EXPECT_TRUE(heads.share_tower);
+  EXPECT_EQ(heads.layers_before_predictor, 4);
+  EXPECT_EQ(heads.class_bias, -4.6F);
+  EXPECT_EQ(heads.hyperparams.initializer.kind, Initializer::Kind::kNormal);
+  EXPECT_EQ(std::get<SigmoidLoss>(ssd.class_loss).alpha, 0.25F);
+  EXPECT_EQ(ssd.post_processing.nms.max_detections_per_class, 12);
+  EXPECT_EQ(job.train.clip_norm, 10000);
+  EXPECT_FALSE(job.train_input.shuffle);
+}
+
+TEST(Corpus, FasterRcnnIsTranslated) {
+  REQUIRE_SHARED();
+  const Job job = LoadJob(SharedPath("parity/faster_rcnn_resnet50/pipeline.config"), "", Purpose::kTrain);
+  const auto& model = std::get<FasterRcnnSettings>(job.model.detector);
+  EXPECT_EQ(job.model.resizer.FixedSize(), (Size{150, 150}));
+  EXPECT_EQ(model.backbone.kind, Backbone::kResNet50);
+  EXPECT_TRUE(model.backbone.train_batch_norm);
+  EXPECT_TRUE(model.proposals.clip_anchors_in_training);
+  EXPECT_EQ(model.proposals.sampler.count, 4096);
+  EXPECT_EQ(model.proposals.localization_weight, 2);
+  EXPECT_TRUE(model.classifier.share_box_across_classes);
+  EXPECT_EQ(model.classifier.post_processing.scores, ScoreKind::kSoftmax);
+  EXPECT_TRUE(std::holds_alternative<SoftmaxLoss>(model.classifier.class_loss));
+}
+
+TEST(Corpus, OptimizersLoadAlone) {
+  REQUIRE_SHARED();
+  const auto load = [](const std::string& name) {
+    return LoadOptimizer(SharedPath("parity/learning_rate/" + name + ".config"));
+  };
+  EXPECT_EQ(std::get<Adam>(load("adam").method).epsilon, 1e-8F);
+  EXPECT_EQ(std::get<RmsProp>(load("rms_prop").method).epsilon, 1);
+  EXPECT_EQ(std::get<CosineRate>(load("cosine_hold").schedule).hold_steps, 30);
+  EXPECT_EQ(std::get<ExponentialRate>(load("exponential_burnin").schedule).minimum, 0.006F);
+  EXPECT_EQ(std::get<ManualRate>(load("manual_warmup").schedule).changes.at(1).step, 120);
+}
+
+}  // namespace
+}  // namespace boxwright
