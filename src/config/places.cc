@@ -52,11 +52,13 @@ class PlaceRecorder {
     transcript.GetReflection()->ListFields(transcript, &fields);
     std::vector<Occurrence> occurrences;
     for (const pb::FieldDescriptor* field : fields) {
-      pb::TextFormat::ParseLocation location;
-      for (int i = 0; i < transcript.GetReflection()->FieldSize(transcript, field); ++i) {
-        // The values of "field: [1, 2]" have one location between them.
-        if (tree.GetLocation(field, i).line >= 0) location = tree.GetLocation(field, i);
-        occurrences.emplace_back(location.line, location.column, i, field);
+      // A mention such as "field: [1, 2]" holds several values.
+      const int count = transcript.GetReflection()->FieldSize(transcript, field);
+      for (int mention = 0, index = 0; index < count; ++mention) {
+        const pb::TextFormat::FieldLocation location = tree.GetFieldLocation(field, mention).value();
+        for (size_t i = 0; i < location.values.size(); ++i) {
+          occurrences.emplace_back(location.name.start.line, location.name.start.column, index++, field);
+        }
       }
     }
     std::ranges::sort(occurrences);

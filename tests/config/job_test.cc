@@ -149,6 +149,17 @@ TEST_F(LoadJobTest, WarnsOfValuesThatAreLost) {
   EXPECT_THAT(job.findings[1].message, HasSubstr("[0].random_vertical_flip is lost"));
 }
 
+TEST_F(LoadJobTest, PlacesItemsAfterAListInBrackets) {
+  EXPECT_THAT(
+      Errors(
+          "train_config { data_augmentation_options: [] data_augmentation_options: [{ ssd_random_crop {} },\n"
+          "{ rgb_to_gray {} }]\n"
+          "freeze_variables: [] freeze_variables: ['a', 'b']\n"
+          "freeze_variables: '*' }"),
+      AllOf(HasSubstr(":2:3: train_config.data_augmentation_options[1].rgb_to_gray"),
+            HasSubstr(":4:1: train_config.freeze_variables[2]")));
+}
+
 TEST_F(LoadJobTest, AnOverrideExtendsListsAndSaysSo) {
   const std::string more = "train_input_reader { tf_record_input_reader { input_path: 'test' } }";
   EXPECT_EQ(Load(more).train_input.input_paths.size(), 2);

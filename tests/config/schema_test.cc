@@ -42,7 +42,8 @@ std::string Row(const pb::FieldDescriptor& field) {
   return fmt::format("{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}", ShortName(field.containing_type()->full_name()),
                      field.name(), field.is_map() ? "map" : label, TypeOf(field), DefaultOf(field),
                      field.containing_oneof() != nullptr ? field.containing_oneof()->name() : "",
-                     fmt::join(values, ","), field.number(), field.options().deprecated() ? "deprecated" : "");
+                     fmt::join(values, ","), field.number(),
+                     field.options().deprecated() ? "deprecated" : "");
 }
 
 TEST(Schema, HasExactlyTheFieldsOfTheOriginal) {
