@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace boxwright {
+
+// A large array of floats, straight from the system: zeroed, aligned, on huge pages where they are
+// offered, and costing memory only once touched.
+class Pages {
+ public:
+  Pages() = default;
+  explicit Pages(int64_t floats);
+  Pages(Pages&& other) noexcept;
+  Pages& operator=(Pages&& other) noexcept;
+  ~Pages();
+
+  std::span<float> span() { return floats_; }
+  std::span<const float> span() const { return floats_; }
+
+ private:
+  std::span<float> floats_;
+};
+
+}  // namespace boxwright

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "cpu/kernels/tensor_kernels.h"
+#include "graph/graph.h"
+
+namespace boxwright::cpu {
+
+// The bias or batch norm, and then the activation, that follow a layer. They are never run by
+// themselves: this turns them into coefficients, which the kernels apply to the layer's raw output.
+class Epilogue {
+ public:
+  Epilogue(const Graph& graph, int64_t channels, bool training);
+
+  // Takes on the next op if it can.
+  bool Absorb(const Op& op);
+
+  bool empty() const { return !bias_ && !norm_ && activation_ == ActivationKind::kNone; }
+  bool normalizes() const { return norm_.has_value(); }
+  bool needs_moments() const { return norm_ && norm_->batch_statistics && training_; }
+
+  // The moments are read if needs_moments(). They are over `count` values a channel.
+  void PrepareForward(std::span<const float> weights, std::span<const double> mean,
+                      std::span<const double> variance, int64_t count);
+  // Adds to the gradients of the bias, gamma and beta, from the totals of GradientSums.
+  void PrepareBackward(std::span<const double> plain, std::span<const double> weighted, std::span<float> gradients);
+  // Adds what the moving statistics should lose.
+  void MoveStatistics(std::span<const float> weights, std::span<float> gradients) const;
+
+  Affine affine(int64_t first_channel) const;
+  GradientForm gradient_form(int64_t first_channel) const;
+
+ private:
+  const Variable& variable(VariableId id) const { return graph_.variables()[id]; }
+
+  const Graph& graph_;
+  int64_t channels_;
+  bool training_;
+  std::optional<VariableId> bias_;
+  std::optional<op::BatchNorm> norm_;
+  ActivationKind activation_ = ActivationKind::kNone;
+
+  int64_t count_ = 0;
+  std::vector<float> scale_, shift_, mean_, variance_, of_raw_, constant_;
+};
+
+}  // namespace boxwright::cpu

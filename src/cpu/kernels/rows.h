@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+namespace boxwright::cpu {
+
+struct Extent {
+  int64_t rows = 0;
+  int64_t channels = 0;
+};
+
+// Rows of channels, `stride` elements apart.
+template <typename T>
+struct Rows {
+  T* data = nullptr;
+  int64_t stride = 0;
+
+  T* operator[](int64_t row) const { return data + row * stride; }
+  Rows From(int64_t row, int64_t channel = 0) const { return {data + row * stride + channel, stride}; }
+  operator Rows<const T>() const { return {data, stride}; }  // NOLINT(google-explicit-constructor)
+};
+
+// The storage type that halves memory: the upper half of a float.
+enum class Bfloat16 : uint16_t {};
+
+}  // namespace boxwright::cpu

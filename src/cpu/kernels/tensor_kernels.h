@@ -1,0 +1,52 @@
+#pragma once
+
+#include "cpu/kernels/rows.h"
+
+namespace boxwright::cpu {
+
+// What follows a layer, channel by channel: clamp(scale * raw + shift, low, high).
+struct Affine {
+  const float* scale;
+  const float* shift;
+  const float* mean;
+  float low;
+  float high;
+};
+
+// Sums of raw - pivot and of its square. A pivot near the mean keeps the variance accurate.
+struct MomentSums {
+  const float* pivot;
+  float* first;
+  float* second;
+};
+
+// Sums of g and of g * (raw - mean), which are all that batch norm's gradient needs.
+struct GradientSums {
+  float* plain;
+  float* weighted;
+};
+
+// The gradient of the raw values: of_gradient * g + of_raw * raw + constant.
+struct GradientForm {
+  const float* of_gradient;
+  const float* of_raw;  // Null, with the constant, when the statistics do not depend on the batch.
+  const float* constant;
+};
+
+// Moves tiles between a stored tensor of type T and floats in cache.
+template <typename T>
+struct TensorKernels {
+  void (*activate)(Extent, Rows<const T> raw, Affine, Rows<float> out);
+  void (*add_moments)(Extent, Rows<const T> raw, MomentSums);
+  // g = incoming where the clamp let the value through, else 0. Stores or adds g, and adds to the sums.
+  void (*deposit)(Extent, Rows<const float> incoming, Rows<const T> raw, Affine, bool add, Rows<T> gradient,
+                  GradientSums);
+  void (*form_gradient)(Extent, Rows<const T> gradient, Rows<const T> raw, GradientForm, Rows<float> out);
+  // out = factor * in, or out += factor * in.
+  void (*scale_into)(Extent, Rows<const float> in, float factor, bool add, Rows<T> out);
+
+  // For the best instruction set that is allowed.
+  static const TensorKernels& Get();
+};
+
+}  // namespace boxwright::cpu

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "base/pages.h"
+#include "base/random.h"
+#include "base/thread_pool.h"
+#include "cpu/multiplier.h"
+
+namespace boxwright::cpu {
+
+// What one thread keeps for itself.
+class Worker {
+ public:
+  Multiplier multiplier;
+
+  // One of a few buffers for tiles. It holds anything, until the same slot is asked for again.
+  Rows<float> Scratch(int slot, Extent extent) {
+    const int64_t floats = extent.rows * extent.channels;
+    if (std::ssize(scratch_.at(slot).span()) < floats) scratch_[slot] = Pages(floats);
+    return {scratch_[slot].span().data(), extent.channels};
+  }
+
+ private:
+  std::array<Pages, 3> scratch_;
+};
+
+// One of the parts of a parallel loop. Its sums are kept apart and added in the order of the index.
+struct Piece {
+  int64_t index;
+  Worker& worker;
+};
+
+// What the steps of one pass share.
+struct Pass {
+  ThreadPool& pool;
+  std::vector<Worker>& workers;
+  float* arena = nullptr;
+  std::span<const float> weights;
+  std::span<float> gradients;
+  Random random{0};
+
+  void ForEachPiece(int64_t count, const std::function<void(const Piece&)>& body) const {
+    pool.ParallelFor(count, [&](int64_t index, int worker) { body({index, workers[worker]}); });
+  }
+};
+
+}  // namespace boxwright::cpu

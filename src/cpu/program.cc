@@ -1,0 +1,151 @@
+#include "cpu/program.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "cpu/steps/steps.h"
+
+namespace boxwright::cpu {
+namespace {
+
+constexpr int64_t kAlignmentFloats = 16;
+
+template <typename T>
+concept EpilogueOp = OneOf<T, op::Bias, op::BatchNorm, op::Activation>;
+
+// Turns nodes into steps, folding each bias, batch norm and activation into the tensor before it.
+class Fuser {
+ public:
+  Fuser(const Graph& graph, bool training, const Tuning& tuning, Program& program)
+      : graph_(graph), training_(training), tuning_(tuning), program_(program) {}
+
+  void Add(Value value) {
+    const BoundValue& bound = program_.values[value];
+    if (bound.fed) {
+      program_.tensor_of[value] = &NewTensor(value);
+      return;
+    }
+    std::visit([&](const auto& op) { AddOp(op, value); }, graph_.nodes()[value].op);
+    if (bound.is_result) MakePlain(value);
+  }
+
+ private:
+  void AddOp(const op::Input&, Value) { throw std::logic_error("an input is not fed"); }
+
+  template <EpilogueOp T>
+  void AddOp(const T& op, Value value) {
+    const Value source = graph_.nodes()[value].inputs[0];
+    const BoundValue& before = program_.values[source];
+    Tensor* tensor = program_.tensor_of[source];
+    const bool is_ours = before.readers == 1 && !before.is_result && open_.contains(tensor);
+    if (!is_ours || !tensor->epilogue.Absorb(op)) {
+      tensor = &Copy(source, value);
+      tensor->epilogue.Absorb(op);
+    }
+    if (program_.values[value].has_gradient) tensor->RequireGradient();
+    program_.tensor_of[value] = tensor;
+  }
+
+  template <typename T>
+  void AddOp(const T& op, Value value) {
+    const Node& node = graph_.nodes()[value];
+    std::vector<Operand> inputs;
+    for (int i = 0; i < std::ssize(node.inputs); ++i) {
+      const Value source = node.inputs[i];
+      if (NeedsPlainInputs<T>) MakePlain(source);
+      const bool flows = program_.values[value].has_gradient && PassesGradient(node.op, i);
+      inputs.push_back({program_.tensor_of[source], flows && program_.values[source].has_gradient});
+    }
+    Tensor& output = NewTensor(value);
+    program_.steps.push_back(MakeStep(op, Parts(value, std::move(inputs), output)));
+    program_.tensor_of[value] = &output;
+    if (!NeedsPlainInputs<T> && !OneOf<T, op::Anchors>) open_.insert(&output);
+  }
+
+  void MakePlain(Value value) {
+    if (!program_.tensor_of[value]->epilogue.empty()) program_.tensor_of[value] = &Copy(value, value);
+  }
+
+  // A copy of `source` that will stand for `value`.
+  Tensor& Copy(Value source, Value value) {
+    const bool flows = program_.values[value].has_gradient && program_.values[source].has_gradient;
+    Tensor& output = NewTensor(value, flows);
+    program_.steps.push_back(MakeCopy(Parts(value, {{program_.tensor_of[source], flows}}, output)));
+    open_.insert(&output);
+    return output;
+  }
+
+  Tensor& NewTensor(Value value) { return NewTensor(value, program_.values[value].has_gradient); }
+  Tensor& NewTensor(Value value, bool has_gradient) {
+    return program_.tensors.emplace_back(graph_, program_.values[value].shape, has_gradient, training_);
+  }
+
+  StepParts Parts(Value value, std::vector<Operand> inputs, Tensor& output) const {
+    return {graph_, tuning_, value, training_, output.has_gradient(), std::move(inputs), output};
+  }
+
+  const Graph& graph_;
+  bool training_;
+  const Tuning& tuning_;
+  Program& program_;
+  std::set<const Tensor*> open_;  // Their steps report what they write, so they can take an epilogue.
+};
+
+// Step i runs forward at time i, and backward at time 2 * steps - 1 - i.
+void PlaceBuffers(const Request& request, Program& program) {
+  const auto count = static_cast<int>(program.steps.size());
+  const auto backward_time = [&](int step) { return 2 * count - 1 - step; };
+  const auto keep_until = [](Buffer& buffer, int time) { buffer.last = std::max(buffer.last, time); };
+  std::vector<Buffer*> buffers;
+  for (int i = 0; i < count; ++i) {
+    Step& step = *program.steps[i];
+    Tensor& output = step.output();
+    const int64_t size = output.rows() * output.channels();
+    const int back = backward_time(i);
+    output.raw_buffer = {size, i, step.runs_backward() && output.epilogue.needs_moments() ? back : i};
+    output.gradient_buffer = {output.has_gradient() ? size : 0, back, back};
+    step.kept = {step.kept.size, i, step.runs_backward() ? back : i};
+    step.workspace = {step.workspace.size, back, back};
+    for (const Operand& input : step.inputs()) {
+      const bool masks = input.takes_gradient && !input->epilogue.empty();
+      keep_until(input->raw_buffer, masks || (step.runs_backward() && step.BackwardReadsInputs()) ? back : i);
+      if (input.takes_gradient) input->gradient_buffer.first = std::min(input->gradient_buffer.first, back);
+    }
+    for (Buffer* buffer : {&output.raw_buffer, &output.gradient_buffer, &step.kept, &step.workspace}) {
+      if (buffer->size > 0) buffers.push_back(buffer);
+    }
+  }
+  for (const auto& list : {request.results, request.losses}) {
+    for (const Value value : list) keep_until(program.tensor_of[value]->raw_buffer, 2 * count);
+  }
+  for (const Value loss : request.losses) program.tensor_of[loss]->gradient_buffer.first = count;
+  program.arena_floats = PackBuffers(buffers, kAlignmentFloats);
+}
+
+// The first deposit into a gradient stores, so that no gradient has to be zeroed.
+void OrderDeposits(const Request& request, Program& program) {
+  std::set<const Tensor*> started;
+  for (const Value loss : request.losses) started.insert(program.tensor_of[loss]);
+  for (auto step = program.steps.rbegin(); step != program.steps.rend(); ++step) {
+    for (Operand& input : (*step)->inputs()) {
+      if (input.takes_gradient) input.adds = !started.insert(input.tensor).second;
+    }
+  }
+}
+
+}  // namespace
+
+Program Compile(const Graph& graph, const Request& request, const Tuning& tuning) {
+  Program program = {.values = Bind(graph, request)};
+  program.tensor_of.resize(program.values.size());
+  Fuser fuser(graph, request.training, tuning, program);
+  for (Value value = 0; value < std::ssize(program.values); ++value) {
+    if (program.values[value].needed) fuser.Add(value);
+  }
+  OrderDeposits(request, program);
+  PlaceBuffers(request, program);
+  return program;
+}
+
+}  // namespace boxwright::cpu

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "cpu/step.h"
+#include "graph/binding.h"
+
+namespace boxwright::cpu {
+
+// A request as fused steps, with a place in the arena for each of their buffers.
+struct Program {
+  std::vector<BoundValue> values;
+  std::deque<Tensor> tensors;
+  std::vector<Tensor*> tensor_of;  // For each value that is needed.
+  std::vector<std::unique_ptr<Step>> steps;
+  int64_t arena_floats = 0;
+};
+
+// `tuning` must outlive the program.
+Program Compile(const Graph& graph, const Request& request, const Tuning& tuning);
+
+}  // namespace boxwright::cpu

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "cpu/tensor.h"
+#include "cpu/tiling.h"
+
+namespace boxwright::cpu {
+
+// A tensor as one of a step's inputs.
+struct Operand {
+  Tensor* tensor = nullptr;
+  bool takes_gradient = false;
+  bool adds = false;  // Another deposit comes before this one.
+
+  Tensor* operator->() const { return tensor; }
+  void Deposit(const Piece& piece, Run run, Range channels, Rows<const float> incoming) const {
+    tensor->Deposit(piece, run, channels, incoming, adds);
+  }
+};
+
+struct StepParts {
+  const Graph& graph;
+  const Tuning& tuning;
+  Value value;
+  bool training;
+  bool runs_backward;  // False if only the output's epilogue has anything to learn, or nothing has.
+  std::vector<Operand> inputs;
+  Tensor& output;
+};
+
+// One op, with the epilogues of its inputs and of its output fused in.
+class Step {
+ public:
+  explicit Step(StepParts parts) : parts_(std::move(parts)) {}
+  virtual ~Step() = default;
+
+  virtual void Forward(const Pass& pass) = 0;
+  virtual void Backward(const Pass&) {}
+  // Whether Backward reads the values of the inputs, which must then be kept for it.
+  virtual bool BackwardReadsInputs() const { return false; }
+
+  bool runs_backward() const { return parts_.runs_backward; }
+  Value value() const { return parts_.value; }
+  std::vector<Operand>& inputs() { return parts_.inputs; }
+  const std::vector<Operand>& inputs() const { return parts_.inputs; }
+  const Operand& input(int index = 0) const { return parts_.inputs[index]; }
+  Tensor& output() const { return parts_.output; }
+
+  // Arena memory that a step sizes for itself.
+  Buffer kept;       // From Forward to Backward.
+  Buffer workspace;  // During Backward.
+
+ protected:
+  const Tuning& tuning() const { return parts_.tuning; }
+  bool training() const { return parts_.training; }
+  const Variable& variable(VariableId id) const { return parts_.graph.variables()[id]; }
+
+  // Calls visit(piece, rows) in parallel over tiles of `rows` rows.
+  template <typename Visit>
+  void ForEachTile(const Pass& pass, Extent extent, const Visit& visit) const {
+    const Tiling tiling(extent.rows, 2 * extent.channels, tuning().pieces, tuning());
+    pass.ForEachPiece(tiling.parts(), [&](const Piece& piece) {
+      tiling.ForEachTile(piece.index, [&](Range rows) { visit(piece, rows); });
+    });
+  }
+  Extent OutputExtent() const { return {output().rows(), output().channels()}; }
+
+ private:
+  StepParts parts_;
+};
+
+inline void ScaleInto(Extent extent, Rows<const float> in, float factor, bool add, Rows<float> out) {
+  TensorKernels<float>::Get().scale_into(extent, in, factor, add, out);
+}
+
+}  // namespace boxwright::cpu

@@ -1,0 +1,204 @@
+// A convolution is one matrix product for each tile of pixels, whose operand is gathered in cache.
+
+#include <algorithm>
+
+#include "cpu/steps/geometry.h"
+#include "cpu/steps/steps.h"
+#include "graph/shapes.h"
+
+namespace boxwright::cpu {
+namespace {
+
+// Each part of the rows has its own copy of the kernel's gradient. Together they should stay in cache.
+constexpr int64_t kPartialFloatsPerPiece = 16384;
+// An input as thin as this makes a poor side of a product.
+constexpr int64_t kThinChannels = 8;
+
+// Lays the taps of each position side by side, with zeros for the padding.
+template <typename Read>
+Rows<const float> GatherTile(const Gather& gather, Range positions, int64_t channels, Rows<float> tile,
+                             const Read& read) {
+  gather.ForEachRun(
+      positions, [&](int64_t position, int tap, Run run) { read(run, tile.From(position, tap * channels)); },
+      [&](int64_t position, int tap, int64_t count) {
+        for (int64_t row = position; row < position + count; ++row) std::fill_n(tile[row] + tap * channels, channels, 0.F);
+      });
+  return tile;
+}
+
+class Conv final : public Step {
+ public:
+  Conv(const op::Conv& op, StepParts parts)
+      : Step(std::move(parts)),
+        kernel_(variable(op.kernel)),
+        in_(input()->channels()),
+        out_(output().channels()),
+        forward_(ForwardGather(op.window, SizeOf(input()->shape()))),
+        tiling_(output().rows(), op.window.taps() * in_ + out_, tuning().pieces, tuning()),
+        output_slices_(out_, tuning().pieces / 4 / tiling_.parts(), tuning()) {
+    if (runs_backward()) PlanBackward(op.window);
+  }
+
+  void Forward(const Pass& pass) override {
+    const Rows<const float> kernel = {kernel_.In(pass.weights).data(), out_};
+    pass.ForEachPiece(tiling_.parts() * output_slices_.count(), [&](const Piece& piece) {
+      const Range slice = output_slices_[piece.index % output_slices_.count()];
+      tiling_.ForEachTile(piece.index / output_slices_.count(), [&](Range rows) {
+        piece.worker.multiplier.Multiply({rows.size(), slice.size(), std::ssize(forward_.taps) * in_},
+                                         InputTile(piece, forward_, rows, {0, in_}), kernel.From(0, slice.begin),
+                                         output().raw().From(rows.begin, slice.begin));
+        output().Wrote(piece, rows, slice);
+      });
+    });
+  }
+
+  void Backward(const Pass& pass) override {
+    if (input().takes_gradient) TransposeKernel(pass);
+    pass.ForEachPiece(parts_ * input_slices_.count(), [&](const Piece& piece) {
+      const Range slice = input_slices_[piece.index % input_slices_.count()];
+      for (const Sweep& sweep : sweeps_) RunSweep(pass, piece, sweep, piece.index / input_slices_.count(), slice);
+    });
+    if (learns()) AddKernelGradient(pass);
+  }
+
+  bool BackwardReadsInputs() const override { return learns(); }
+
+ private:
+  // A backward walk over positions that takes both gradients from each tile. One of its gathers has a single
+  // tap. Its share of the kernel is a matrix [input taps * in, output taps * out].
+  struct Sweep {
+    Gather input;
+    Gather output;
+    Tiling tiling;
+    int64_t offset = 0;  // Of its share, in a copy of the kernel.
+
+    int64_t columns(int64_t out) const { return std::ssize(output.taps) * out; }
+  };
+
+  bool learns() const { return kernel_.role == Variable::Role::kTrained; }
+
+  void PlanBackward(const Window& window) {
+    if (!input().takes_gradient && in_ < kThinChannels) {
+      sweeps_.push_back({forward_, Gather::Identity(forward_.grid)});
+    } else {
+      for (const Phase& phase : BackwardPhases(window, forward_.image)) sweeps_.push_back({phase.input, phase.output});
+    }
+    // Slices of the input's channels give pieces at no cost in copies, but each gathers the gradient again.
+    const int64_t pieces = tuning().pieces;
+    const int64_t slices = Slicing(in_, pieces, tuning()).count();
+    const int64_t max_parts =
+        std::clamp(pieces * kPartialFloatsPerPiece / kernel_.size(), DivideUp(pieces / 8, slices), pieces);
+    int64_t offset = 0;
+    for (Sweep& sweep : sweeps_) {
+      const int64_t rows = std::ssize(sweep.input.taps) * in_;
+      sweep.tiling = Tiling(input()->shape()[0] * sweep.input.positions_per_image(), rows + sweep.columns(out_),
+                            max_parts, tuning());
+      sweep.offset = offset;
+      offset += rows * sweep.columns(out_);
+      parts_ = std::max(parts_, sweep.tiling.parts());
+    }
+    input_slices_ = Slicing(in_, pieces / parts_, tuning());
+    copy_size_ = RoundUp(offset, 16);
+    workspace.size = (1 + parts_) * copy_size_;
+  }
+
+  // The workspace holds the transposed kernel, and then each part's gradient.
+  Rows<float> Transposed(const Pass& pass, const Sweep& sweep, Range slice) const {
+    return {pass.arena + workspace.offset + sweep.offset + slice.begin * sweep.columns(out_), slice.size()};
+  }
+  Rows<float> Partial(const Pass& pass, const Sweep& sweep, int64_t part) const {
+    return {pass.arena + workspace.offset + (1 + part) * copy_size_ + sweep.offset, sweep.columns(out_)};
+  }
+
+  Rows<const float> InputTile(const Piece& piece, const Gather& gather, Range rows, Range slice) const {
+    const Rows<float> tile = piece.worker.Scratch(0, {rows.size(), std::ssize(gather.taps) * slice.size()});
+    if (gather.IsIdentity() && slice.size() == in_) return input()->View(rows, tile);
+    return GatherTile(gather, rows, slice.size(), tile, [&](Run run, Rows<float> to) { input()->Read(run, slice, to); });
+  }
+
+  Rows<const float> GradientTile(const Piece& piece, const Sweep& sweep, Range rows) const {
+    const Rows<float> tile = piece.worker.Scratch(1, {rows.size(), sweep.columns(out_)});
+    if (sweep.output.IsIdentity()) return output().ViewGradient(rows, tile);
+    return GatherTile(sweep.output, rows, out_, tile,
+                      [&](Run run, Rows<float> to) { output().ReadGradient(run, {0, out_}, to); });
+  }
+
+  void TransposeKernel(const Pass& pass) const {
+    const Rows<const float> kernel = {kernel_.In(pass.weights).data(), out_};
+    pass.ForEachPiece(input_slices_.count(), [&](const Piece& piece) {
+      const Range slice = input_slices_[piece.index];
+      for (const Sweep& sweep : sweeps_) {
+        for (int tap = 0; tap < std::ssize(sweep.output.taps); ++tap) {
+          piece.worker.multiplier.Transpose({slice.size(), out_},
+                                            kernel.From(sweep.output.taps[tap].index * in_ + slice.begin),
+                                            Transposed(pass, sweep, slice).From(tap * out_));
+        }
+      }
+    });
+  }
+
+  void RunSweep(const Pass& pass, const Piece& piece, const Sweep& sweep, int64_t part, Range slice) const {
+    const auto for_each_run = [&](Range rows, const auto& visit) {
+      sweep.input.ForEachRun(rows, visit, [](int64_t, int, int64_t) {});
+    };
+    const int64_t columns = sweep.columns(out_);
+    const int64_t kernel_rows = std::ssize(sweep.input.taps) * slice.size();
+    const Rows<float> partial = Partial(pass, sweep, part).From(slice.begin);
+    if (learns()) std::fill_n(partial.data, kernel_rows * columns, 0.F);
+    Multiplier& multiplier = piece.worker.multiplier;
+    sweep.tiling.ForEachTile(part, [&](Range rows) {
+      if (columns == 0) {
+        if (!input().takes_gradient) return;
+        return for_each_run(rows, [&](int64_t, int, Run run) { input()->DepositZeros(run, slice, input().adds); });
+      }
+      const Rows<const float> gradient = GradientTile(piece, sweep, rows);
+      if (learns()) {
+        multiplier.AddTransposedProduct({kernel_rows, columns, rows.size()}, InputTile(piece, sweep.input, rows, slice),
+                                        gradient, partial);
+      }
+      if (!input().takes_gradient) return;
+      const Rows<float> result = piece.worker.Scratch(0, {rows.size(), slice.size()});
+      multiplier.Multiply({rows.size(), slice.size(), columns}, gradient, Transposed(pass, sweep, slice), result);
+      for_each_run(rows, [&](int64_t position, int, Run run) { input().Deposit(piece, run, slice, result.From(position)); });
+    });
+  }
+
+  void AddKernelGradient(const Pass& pass) const {
+    const Rows<float> gradient = {kernel_.In(pass.gradients).data(), out_};
+    const int64_t pieces = std::min({int64_t{tuning().pieces}, in_, DivideUp(parts_ * copy_size_, tuning().tile_floats)});
+    pass.ForEachPiece(pieces, [&](const Piece& piece) {
+      const Range rows = EvenPart(in_, pieces, piece.index);
+      for (const Sweep& sweep : sweeps_) {
+        for (int i = 0; i < std::ssize(sweep.input.taps); ++i) {
+          for (int o = 0; o < std::ssize(sweep.output.taps); ++o) {
+            const int tap = sweep.input.taps[i].index + sweep.output.taps[o].index;
+            for (int64_t part = 0; part < parts_; ++part) {
+              ScaleInto({rows.size(), out_}, Partial(pass, sweep, part).From(i * in_ + rows.begin, o * out_), 1, true,
+                        gradient.From(tap * in_ + rows.begin));
+            }
+          }
+        }
+      }
+    });
+  }
+
+  const Variable& kernel_;
+  int64_t in_;
+  int64_t out_;
+  Gather forward_;
+  Tiling tiling_;
+  Slicing output_slices_;
+
+  std::vector<Sweep> sweeps_;
+  int64_t parts_ = 1;
+  Slicing input_slices_;
+  int64_t copy_size_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Step> MakeStep(const op::Conv& op, StepParts parts) {
+  return std::make_unique<Conv>(op, std::move(parts));
+}
+
+}  // namespace boxwright::cpu

@@ -1,0 +1,34 @@
+#include "cpu/steps/geometry.h"
+
+namespace boxwright::cpu {
+
+Gather ForwardGather(const Window& window, Size input) {
+  Gather gather = {window.Output(input), input, window.stride, {}};
+  const Size before = window.Before(input);
+  for (int index = 0; index < window.taps(); ++index) {
+    gather.taps.push_back({index / window.size.width * window.dilation - before.height,
+                           index % window.size.width * window.dilation - before.width, index});
+  }
+  return gather;
+}
+
+std::vector<Phase> BackwardPhases(const Window& window, Size input) {
+  const Gather forward = ForwardGather(window, input);
+  const int stride = window.stride;
+  std::vector<Phase> phases;
+  for (int y = 0; y < std::min(stride, input.height); ++y) {
+    for (int x = 0; x < std::min(stride, input.width); ++x) {
+      const Size grid = {static_cast<int>(DivideUp(input.height - y, stride)),
+                         static_cast<int>(DivideUp(input.width - x, stride))};
+      Phase phase = {{grid, input, stride, {{y, x}}}, {grid, forward.grid, 1, {}}};
+      for (const TapOffset& tap : forward.taps) {
+        if ((y - tap.y) % stride != 0 || (x - tap.x) % stride != 0) continue;
+        phase.output.taps.push_back({(y - tap.y) / stride, (x - tap.x) / stride, tap.index});
+      }
+      phases.push_back(phase);
+    }
+  }
+  return phases;
+}
+
+}  // namespace boxwright::cpu

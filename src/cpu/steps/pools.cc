@@ -1,0 +1,127 @@
+#include <algorithm>
+#include <limits>
+
+#include "cpu/steps/sliding.h"
+#include "cpu/steps/steps.h"
+
+namespace boxwright::cpu {
+namespace {
+
+class MaxPool final : public SlidingStep {
+ public:
+  MaxPool(const op::MaxPool& op, StepParts parts)
+      : SlidingStep(op.window, -std::numeric_limits<float>::infinity(), 2, std::move(parts)) {
+    kept.size = output().rows() * channels();
+  }
+
+ private:
+  void ForwardLine(const Pass& pass, std::span<const Tap> taps, Range pixels) const override {
+    kernels().maximum({pixels.size(), channels()}, taps, output().raw().From(pixels.begin), Winners(pass, pixels));
+  }
+
+  void LoadGradientLine(const Pass& pass, Range pixels, Rows<float> line) const override {
+    SlidingStep::LoadGradientLine(pass, pixels, line);
+    ScaleInto({pixels.size(), channels()}, Winners(pass, pixels), 1, false, line.From(0, channels()));
+  }
+
+  void BackwardLine(const Pass&, const Piece&, std::span<const Tap> taps, Extent extent, Rows<const float>,
+                    Rows<float> gradient) const override {
+    kernels().maximum_backward(extent, taps, gradient);
+  }
+
+  Rows<float> Winners(const Pass& pass, Range pixels) const {
+    return {pass.arena + kept.offset + pixels.begin * channels(), channels()};
+  }
+};
+
+class AveragePool final : public SlidingStep {
+ public:
+  AveragePool(const op::AveragePool& op, StepParts parts)
+      : SlidingStep(op.window, 0, 1, std::move(parts)), ones_(channels(), 1), counts_(forward().positions_per_image()) {
+    forward().ForEachRun(
+        {0, std::ssize(counts_)},
+        [&](int64_t position, int, Run run) { std::for_each_n(&counts_[position], run.count, [](float& n) { ++n; }); },
+        [](int64_t, int, int64_t) {});
+  }
+
+ private:
+  void ForwardLine(const Pass&, std::span<const Tap> taps, Range pixels) const override {
+    const Rows<float> line = output().raw().From(pixels.begin);
+    kernels().weighted_sum({pixels.size(), channels()}, taps, {ones_.data(), 0}, line);
+    DivideByCounts(pixels, line);
+  }
+
+  void LoadGradientLine(const Pass& pass, Range pixels, Rows<float> line) const override {
+    SlidingStep::LoadGradientLine(pass, pixels, line);
+    DivideByCounts(pixels, line);
+  }
+
+  void BackwardLine(const Pass&, const Piece&, std::span<const Tap> taps, Extent extent, Rows<const float>,
+                    Rows<float> gradient) const override {
+    kernels().weighted_sum(extent, taps, {ones_.data(), 0}, gradient);
+  }
+
+  void DivideByCounts(Range pixels, Rows<float> line) const {
+    for (int64_t x = 0; x < pixels.size(); ++x) {
+      ScaleInto({1, channels()}, line.From(x), 1 / counts_[(pixels.begin + x) % counts_.size()], false, line.From(x));
+    }
+  }
+
+  std::vector<float> ones_;
+  std::vector<float> counts_;  // Of the taps inside the image, for each output of one image.
+};
+
+class SpatialMean final : public Step {
+ public:
+  using Step::Step;
+
+  void Forward(const Pass& pass) override {
+    ForEachImage(pass, [&](const Piece& piece, int64_t image, Range pixels) {
+      const Extent extent = {pixels.size(), output().channels()};
+      const Rows<float> mean = {output().raw()[image], 0};
+      std::fill_n(mean.data, extent.channels, 0.F);
+      ScaleInto(extent, input()->View(pixels, piece.worker.Scratch(0, extent)), Share(), true, mean);
+      output().Wrote(piece, {image, image + 1}, output().all_channels());
+    });
+  }
+
+  void Backward(const Pass& pass) override {
+    ForEachImage(pass, [&](const Piece& piece, int64_t image, Range pixels) {
+      const Extent extent = {1, output().channels()};
+      const Rows<float> share = piece.worker.Scratch(0, extent);
+      ScaleInto(extent, output().ViewGradient({image, image + 1}, share), Share(), false, share);
+      input().Deposit(piece, pixels, output().all_channels(), {share.data, 0});
+    });
+  }
+
+ private:
+  int64_t PixelsPerImage() const { return input()->rows() / output().rows(); }
+  float Share() const { return 1 / static_cast<float>(PixelsPerImage()); }
+
+  template <typename Visit>
+  void ForEachImage(const Pass& pass, const Visit& visit) const {
+    const int64_t pieces = std::min<int64_t>(tuning().pieces, output().rows());
+    pass.ForEachPiece(pieces, [&](const Piece& piece) {
+      const Range images = EvenPart(output().rows(), pieces, piece.index);
+      for (int64_t image = images.begin; image < images.end; ++image) {
+        visit(piece, image, Range{image * PixelsPerImage(), (image + 1) * PixelsPerImage()});
+      }
+    });
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Step> MakeStep(const op::MaxPool& op, StepParts parts) {
+  return std::make_unique<MaxPool>(op, std::move(parts));
+}
+
+std::unique_ptr<Step> MakeStep(const op::AveragePool& op, StepParts parts) {
+  return std::make_unique<AveragePool>(op, std::move(parts));
+}
+
+std::unique_ptr<Step> MakeStep(const op::SpatialMean&, StepParts parts) {
+  return std::make_unique<SpatialMean>(std::move(parts));
+}
+
+}  // namespace boxwright::cpu

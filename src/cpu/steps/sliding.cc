@@ -1,0 +1,121 @@
+#include "cpu/steps/sliding.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "graph/shapes.h"
+
+namespace boxwright::cpu {
+namespace {
+
+// The last few lines of a batch of images, with padding all round.
+class LineCache {
+ public:
+  using Load = std::function<void(Range pixels, Rows<float> line)>;
+
+  LineCache(Worker& worker, Size image, int64_t channels, Size reach, float padding, Load load)
+      : image_(image), channels_(channels), margin_(reach.width), load_(std::move(load)), held_(reach.height, -1) {
+    // The slot after the others stands for every line above or below the image.
+    slots_ = worker.Scratch(0, {reach.height + 1, RoundUp((image.width + 2 * margin_) * channels, 16)});
+    for (int slot = 0; slot < reach.height; ++slot) {
+      std::fill_n(slots_[slot], margin_ * channels, padding);
+      std::fill_n(slots_[slot] + (margin_ + image.width) * channels, margin_ * channels, padding);
+    }
+    std::fill_n(slots_[reach.height], slots_.stride, padding);
+  }
+
+  // What the positions of one line of the gather's grid read.
+  void Select(const Gather& gather, int64_t image, int64_t grid_line, std::vector<Tap>& taps) {
+    taps.clear();
+    for (const TapOffset& tap : gather.taps) {
+      const float* first = Line(image, grid_line * gather.stride + tap.y) + tap.x * channels_;
+      taps.push_back({{first, gather.stride * channels_}, tap.index});
+    }
+  }
+
+ private:
+  const float* Line(int64_t image, int64_t y) {
+    const bool inside = 0 <= y && y < image_.height;
+    const int64_t line = image * image_.height + y;
+    const int64_t slot = inside ? line % std::ssize(held_) : std::ssize(held_);
+    float* first = slots_[slot] + margin_ * channels_;
+    if (inside && held_[slot] != line) {
+      load_({line * image_.width, (line + 1) * image_.width}, {first, channels_});
+      held_[slot] = line;
+    }
+    return first;
+  }
+
+  Size image_;
+  int64_t channels_;
+  int64_t margin_;
+  Load load_;
+  std::vector<int64_t> held_;
+  Rows<float> slots_;
+};
+
+}  // namespace
+
+SlidingStep::SlidingStep(const Window& window, float padding, int gradient_planes, StepParts parts)
+    : Step(std::move(parts)),
+      window_(window),
+      padding_(padding),
+      gradient_planes_(gradient_planes),
+      forward_(ForwardGather(window, SizeOf(input()->shape()))),
+      phases_(BackwardPhases(window, forward_.image)) {}
+
+int64_t SlidingStep::Pieces(const Tensor& tensor) const {
+  const int64_t lines = tensor.shape()[0] * tensor.shape()[1];
+  // Each piece loads the lines around its own as well, so it should have a fair number.
+  const int64_t worthwhile = std::min(lines / 8, tensor.rows() * channels() / tuning().tile_floats);
+  return static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(worthwhile, 1, tuning().pieces)));
+}
+
+void SlidingStep::Forward(const Pass& pass) {
+  const Size size = forward_.grid;
+  const int64_t pieces = Pieces(output());
+  pass.ForEachPiece(pieces, [&](const Piece& piece) {
+    LineCache cache(piece.worker, forward_.image, channels(), window_.Reach(), padding_,
+                    [&](Range pixels, Rows<float> line) { input()->Read(pixels, {0, channels()}, line); });
+    std::vector<Tap> taps;
+    const Range lines = EvenPart(output().rows() / size.width, pieces, piece.index);
+    for (int64_t line = lines.begin; line < lines.end; ++line) {
+      const Range pixels = {line * size.width, (line + 1) * size.width};
+      cache.Select(forward_, line / size.height, line % size.height, taps);
+      ForwardLine(pass, taps, pixels);
+      output().Wrote(piece, pixels, {0, channels()});
+    }
+  });
+}
+
+void SlidingStep::LoadGradientLine(const Pass&, Range pixels, Rows<float> line) const {
+  output().ReadGradient(pixels, {0, channels()}, line);
+}
+
+void SlidingStep::Backward(const Pass& pass) {
+  const Size size = forward_.image;
+  const int stride = window_.stride;
+  pass.ForEachPiece(backward_pieces(), [&](const Piece& piece) {
+    LineCache cache(piece.worker, forward_.grid, gradient_planes_ * channels(), window_.Reach(), 0,
+                    [&](Range pixels, Rows<float> line) { LoadGradientLine(pass, pixels, line); });
+    // The kernels read each value before they write its gradient, so one buffer serves for both.
+    const Rows<float> buffer = piece.worker.Scratch(1, {size.width, channels()});
+    std::vector<Tap> taps;
+    const Range lines = EvenPart(input()->rows() / size.width, backward_pieces(), piece.index);
+    for (int64_t line = lines.begin; line < lines.end; ++line) {
+      const Range pixels = {line * size.width, (line + 1) * size.width};
+      const int64_t y = line % size.height;
+      if (BackwardReadsInputs()) input()->Read(pixels, {0, channels()}, buffer);
+      for (const Phase& phase : phases_) {
+        const TapOffset start = phase.input.taps[0];
+        if (start.y != y % stride) continue;
+        cache.Select(phase.output, line / size.height, y / stride, taps);
+        const Rows<float> in_phase = {buffer[start.x], stride * channels()};
+        BackwardLine(pass, piece, taps, {phase.input.grid.width, channels()}, in_phase, in_phase);
+      }
+      if (input().takes_gradient) input().Deposit(piece, pixels, {0, channels()}, buffer);
+    }
+  });
+}
+
+}  // namespace boxwright::cpu

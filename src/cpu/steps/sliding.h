@@ -1,0 +1,45 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "cpu/kernels/window_kernels.h"
+#include "cpu/step.h"
+#include "cpu/steps/geometry.h"
+
+namespace boxwright::cpu {
+
+// An op that slides a window over each channel by itself. It works a line of pixels at a time, from the
+// few lines around it, which are loaded once and kept in cache.
+class SlidingStep : public Step {
+ public:
+  // `padding` stands outside the input. A line of the output's gradient has `gradient_planes` times its channels.
+  SlidingStep(const Window& window, float padding, int gradient_planes, StepParts parts);
+
+  void Forward(const Pass& pass) final;
+  void Backward(const Pass& pass) override;
+
+ protected:
+  virtual void ForwardLine(const Pass& pass, std::span<const Tap> taps, Range pixels) const = 0;
+  virtual void LoadGradientLine(const Pass& pass, Range pixels, Rows<float> line) const;
+  // For one phase of a line of the input. `values` is loaded only if BackwardReadsInputs().
+  virtual void BackwardLine(const Pass& pass, const Piece& piece, std::span<const Tap> taps, Extent extent,
+                            Rows<const float> values, Rows<float> gradient) const = 0;
+
+  const Gather& forward() const { return forward_; }
+  int64_t channels() const { return output().channels(); }
+  int64_t backward_pieces() const { return Pieces(*input().tensor); }
+  const WindowKernels<float>& kernels() const { return kernels_; }
+
+ private:
+  int64_t Pieces(const Tensor& tensor) const;
+
+  const WindowKernels<float>& kernels_ = WindowKernels<float>::Get();
+  Window window_;
+  float padding_;
+  int gradient_planes_;
+  Gather forward_;
+  std::vector<Phase> phases_;
+};
+
+}  // namespace boxwright::cpu

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+
+#include "base/overloaded.h"
+#include "cpu/step.h"
+
+namespace boxwright::cpu {
+
+// Stores its input's values. It gives a bias, batch norm or activation a tensor to be the epilogue of,
+// and a plain array to those that cannot apply an epilogue themselves.
+std::unique_ptr<Step> MakeCopy(StepParts parts);
+
+// These apply the epilogues of their inputs.
+std::unique_ptr<Step> MakeStep(const op::Conv& op, StepParts parts);
+std::unique_ptr<Step> MakeStep(const op::Depthwise& op, StepParts parts);
+std::unique_ptr<Step> MakeStep(const op::MaxPool& op, StepParts parts);
+std::unique_ptr<Step> MakeStep(const op::AveragePool& op, StepParts parts);
+std::unique_ptr<Step> MakeStep(const op::Add& op, StepParts parts);
+std::unique_ptr<Step> MakeStep(const op::Dropout& op, StepParts parts);
+std::unique_ptr<Step> MakeStep(const op::Concat& op, StepParts parts);
+std::unique_ptr<Step> MakeStep(const op::SpatialMean& op, StepParts parts);
+std::unique_ptr<Step> MakeStep(const op::Upsample& op, StepParts parts);
+std::unique_ptr<Step> MakeStep(const op::JoinRows& op, StepParts parts);
+std::unique_ptr<Step> MakeStep(const op::Columns& op, StepParts parts);
+std::unique_ptr<Step> MakeStep(const op::Anchors& op, StepParts parts);
+
+// These need inputs with none.
+std::unique_ptr<Step> MakeStep(const op::CropAndResize& op, StepParts parts);
+std::unique_ptr<Step> MakeStep(const op::Inside& op, StepParts parts);
+std::unique_ptr<Step> MakeStep(const op::DecodeBoxes& op, StepParts parts);
+std::unique_ptr<Step> MakeStep(const op::Scores& op, StepParts parts);
+std::unique_ptr<Step> MakeStep(const op::Nms& op, StepParts parts);
+std::unique_ptr<Step> MakeStep(const op::BoxLoss& op, StepParts parts);
+std::unique_ptr<Step> MakeStep(const op::ClassLoss& op, StepParts parts);
+std::unique_ptr<Step> MakeStep(const op::WeightedSum& op, StepParts parts);
+
+template <typename T>
+concept NeedsPlainInputs = OneOf<T, op::CropAndResize, op::Inside, op::DecodeBoxes, op::Scores, op::Nms, op::BoxLoss,
+                                 op::ClassLoss, op::WeightedSum>;
+
+}  // namespace boxwright::cpu

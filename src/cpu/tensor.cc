@@ -1,0 +1,135 @@
+#include "cpu/tensor.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+
+namespace boxwright::cpu {
+
+Tensor::Tensor(const Graph& graph, Shape shape, bool has_gradient, bool training)
+    : epilogue(graph, shape.back(), training),
+      shape_(std::move(shape)),
+      rows_(ElementCount(shape_) / shape_.back()),
+      has_gradient_(has_gradient) {}
+
+void Tensor::Begin(float* arena) {
+  raw_ = raw_buffer.size > 0 ? arena + raw_buffer.offset : nullptr;
+  gradient_ = arena + gradient_buffer.offset;
+  if (!has_gradient_ || epilogue.empty()) return;
+  plain_sums_.assign(channels(), 0);
+  weighted_sums_.assign(channels(), 0);
+}
+
+void Tensor::Wrote(const Piece& piece, Range rows, Range channels) {
+  if (!epilogue.needs_moments()) return;
+  const Rows<const float> tile = Select(raw_, rows, channels);
+  const int64_t width = channels.size();
+  PieceSums& sums = piece_sums_.at(piece.index);
+  if (sums.values.empty()) {
+    sums.channels = channels;
+    sums.values.resize(3 * width);
+    std::copy_n(tile.data, width, sums.values.begin());
+  }
+  Require(sums.channels.begin == channels.begin, "a piece wrote two slices");
+  sums.rows += rows.size();
+  kernels_.add_moments({rows.size(), width}, tile, {sums.values.data(), &sums.values[width], &sums.values[2 * width]});
+}
+
+void Tensor::Read(Run run, Range channels, Rows<float> out) const {
+  const Extent extent = {run.count, channels.size()};
+  if (epilogue.empty()) {
+    kernels_.scale_into(extent, Select(raw_, run, channels), 1, false, out);
+  } else {
+    kernels_.activate(extent, Select(raw_, run, channels), epilogue.affine(channels.begin), out);
+  }
+}
+
+Rows<const float> Tensor::View(Range rows, Rows<float> scratch) const {
+  if (epilogue.empty()) return raw().From(rows.begin);
+  Read(rows, all_channels(), scratch);
+  return scratch;
+}
+
+std::span<const float> Tensor::values() const {
+  Require(epilogue.empty(), "the values of a tensor with an epilogue are not stored");
+  return {raw_, static_cast<size_t>(rows_ * channels())};
+}
+
+void Tensor::ReadGradient(Run run, Range channels, Rows<float> out) const {
+  const Extent extent = {run.count, channels.size()};
+  if (epilogue.normalizes()) {
+    kernels_.form_gradient(extent, Select(gradient_, run, channels), Select(raw_, run, channels),
+                           epilogue.gradient_form(channels.begin), out);
+  } else {
+    kernels_.scale_into(extent, Select(gradient_, run, channels), 1, false, out);
+  }
+}
+
+Rows<const float> Tensor::ViewGradient(Range rows, Rows<float> scratch) const {
+  if (!epilogue.normalizes()) return Select(gradient_, rows, all_channels());
+  ReadGradient(rows, all_channels(), scratch);
+  return scratch;
+}
+
+void Tensor::Deposit(const Piece& piece, Run run, Range channels, Rows<const float> incoming, bool add) {
+  const Extent extent = {run.count, channels.size()};
+  if (epilogue.empty()) {
+    kernels_.scale_into(extent, incoming, 1, add, Select(gradient_, run, channels));
+    return;
+  }
+  PieceSums& sums = piece_sums_.at(piece.index);
+  if (sums.values.empty()) {
+    sums.channels = channels;
+    sums.values.resize(2 * channels.size());
+  }
+  Require(sums.channels.begin == channels.begin, "a piece deposited into two slices");
+  kernels_.deposit(extent, incoming, Select(raw_, run, channels), epilogue.affine(channels.begin), add,
+                   Select(gradient_, run, channels), {sums.values.data(), &sums.values[channels.size()]});
+}
+
+void Tensor::DepositZeros(Run run, Range channels, bool add) {
+  if (add) return;
+  const Rows<float> target = Select(gradient_, run, channels);
+  for (int64_t row = 0; row < run.count; ++row) std::fill_n(target[row], channels.size(), 0.F);
+}
+
+void Tensor::OpenSums(int pieces) { piece_sums_.resize(pieces); }
+
+void Tensor::CloseWriting(std::span<const float> weights) {
+  std::vector<double> mean(epilogue.needs_moments() ? channels() : 0);
+  std::vector<double> variance(mean.size());
+  for (const PieceSums& sums : piece_sums_) {
+    const int64_t width = sums.channels.size();
+    const auto count = static_cast<double>(sums.rows);
+    for (int64_t c = 0; c < width; ++c) {
+      const double pivot = sums.values[c];
+      const double first = sums.values[width + c];
+      mean[sums.channels.begin + c] += first + count * pivot;
+      variance[sums.channels.begin + c] += sums.values[2 * width + c] + pivot * (2 * first + count * pivot);
+    }
+  }
+  piece_sums_.clear();
+  for (size_t c = 0; c < mean.size(); ++c) {
+    mean[c] /= static_cast<double>(rows_);
+    variance[c] = std::max(variance[c] / static_cast<double>(rows_) - mean[c] * mean[c], 0.0);
+  }
+  epilogue.PrepareForward(weights, mean, variance, rows_);
+}
+
+void Tensor::CloseDeposits() {
+  for (const PieceSums& sums : piece_sums_) {
+    const int64_t width = sums.channels.size();
+    for (int64_t c = 0; c < width; ++c) {
+      plain_sums_[sums.channels.begin + c] += sums.values[c];
+      weighted_sums_[sums.channels.begin + c] += sums.values[width + c];
+    }
+  }
+  piece_sums_.clear();
+}
+
+void Tensor::PrepareGradient(std::span<float> gradients) {
+  epilogue.PrepareBackward(plain_sums_, weighted_sums_, gradients);
+}
+
+}  // namespace boxwright::cpu

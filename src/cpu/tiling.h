@@ -1,0 +1,61 @@
+#pragma once
+
+#include "base/arithmetic.h"
+#include "cpu/tuning.h"
+
+namespace boxwright::cpu {
+
+// Cuts rows into parts, which threads take, and each part into tiles that fit the cache.
+class Tiling {
+ public:
+  Tiling() = default;
+  // The count of parts is a power of two, so that it divides evenly among the usual thread counts.
+  Tiling(int64_t rows, int64_t floats_per_row, int64_t max_parts, const Tuning& tuning)
+      : rows_(rows),
+        tile_rows_(std::max(tuning.tile_floats / floats_per_row, tuning.min_tile_rows)),
+        parts_(static_cast<int64_t>(std::bit_floor<uint64_t>(
+            std::max<int64_t>(std::min(max_parts, DivideUp(rows, tile_rows_)), 1)))) {}
+
+  int64_t parts() const { return parts_; }
+
+  // Calls visit(rows) for each tile. A part past the last has none.
+  template <typename Visit>
+  void ForEachTile(int64_t part, const Visit& visit) const {
+    if (part >= parts_) return;
+    const Range range = EvenPart(rows_, parts_, part);
+    const int64_t tiles = DivideUp(range.size(), tile_rows_);
+    for (int64_t tile = 0; tile < tiles; ++tile) {
+      const Range rows = EvenPart(range.size(), tiles, tile);
+      visit(Range{range.begin + rows.begin, range.begin + rows.end});
+    }
+  }
+
+ private:
+  int64_t rows_ = 0;
+  int64_t tile_rows_ = 1;
+  int64_t parts_ = 1;
+};
+
+// Cuts channels into slices that start on cache lines, for layers with too few rows to share out.
+class Slicing {
+ public:
+  Slicing() = default;
+  Slicing(int64_t channels, int64_t max_slices, const Tuning& tuning)
+      : channels_(channels),
+        count_(static_cast<int64_t>(
+            std::bit_floor<uint64_t>(std::max<int64_t>(std::min(max_slices, channels / tuning.min_slice), 1)))) {}
+
+  int64_t count() const { return count_; }
+  Range operator[](int64_t slice) const {
+    const Range lines = EvenPart(DivideUp(channels_, kLine), count_, slice);
+    return {lines.begin * kLine, std::min(lines.end * kLine, channels_)};
+  }
+
+ private:
+  static constexpr int64_t kLine = 16;
+
+  int64_t channels_ = 0;
+  int64_t count_ = 1;
+};
+
+}  // namespace boxwright::cpu

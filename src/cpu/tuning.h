@@ -1,0 +1,19 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+namespace boxwright::cpu {
+
+// How work is cut up. It fixes the order of every sum, so results depend on it and not on the threads.
+struct Tuning {
+  int pieces = 32;              // The most that one loop is cut into. A power of two.
+  int64_t tile_floats = 32768;  // What a tile's operands should come to.
+  int64_t min_tile_rows = 128;  // Fewer would not repay the reading of a layer's weights.
+  int64_t min_slice = 128;      // The narrowest slice of channels.
+
+  static int PiecesFor(int threads) { return std::max(32, 2 * static_cast<int>(std::bit_ceil(unsigned(threads)))); }
+};
+
+}  // namespace boxwright::cpu
