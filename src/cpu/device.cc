@@ -27,7 +27,8 @@ class CpuExecutor final : public Executor {
 
   void Begin(std::span<const float> weights, Random random) override {
     Require(std::ssize(weights) == graph_.flat_size(), "the weights do not fit the graph");
-    if (std::ssize(resources_.arena.span()) < program_.arena_floats) resources_.arena = Pages(program_.arena_floats);
+    if (std::ssize(resources_.arena.span()) < program_.arena_floats)
+      resources_.arena = Pages(program_.arena_floats);
     resources_.user = this;
     pass_.arena = resources_.arena.span().data();
     pass_.weights = weights;
@@ -55,7 +56,8 @@ class CpuExecutor final : public Executor {
     for (const Value loss : losses_) {
       Tensor& tensor = *program_.tensor_of[loss];
       const float one = 1;
-      if (tensor.has_gradient()) tensor.Deposit({0, resources_.workers[0]}, Run(0, 1), {0, 1}, {&one, 1}, false);
+      if (tensor.has_gradient())
+        tensor.Deposit({0, resources_.workers[0]}, Run(0, 1), {0, 1}, {&one, 1}, false);
     }
     for (auto step = program_.steps.rbegin(); step != program_.steps.rend(); ++step) RunBackward(**step);
   }
@@ -91,7 +93,9 @@ class CpuExecutor final : public Executor {
     if (resources_.profile != nullptr) TimeOf(step).backward += stopwatch.Seconds();
   }
 
-  LayerTime& TimeOf(const Step& step) const { return (*resources_.profile)[graph_.nodes()[step.value()].layer]; }
+  LayerTime& TimeOf(const Step& step) const {
+    return (*resources_.profile)[graph_.nodes()[step.value()].layer];
+  }
 
   const Graph& graph_;
   std::vector<Value> losses_;

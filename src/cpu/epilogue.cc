@@ -10,7 +10,8 @@ Epilogue::Epilogue(const Graph& graph, int64_t channels, bool training)
     : graph_(graph), channels_(channels), training_(training) {}
 
 bool Epilogue::Absorb(const Op& op) {
-  if (const auto* activation = std::get_if<op::Activation>(&op); activation && activation_ == ActivationKind::kNone) {
+  if (const auto* activation = std::get_if<op::Activation>(&op);
+      activation && activation_ == ActivationKind::kNone) {
     activation_ = activation->kind;
   } else if (const auto* bias = std::get_if<op::Bias>(&op); bias && empty()) {
     bias_ = bias->bias;
@@ -20,7 +21,8 @@ bool Epilogue::Absorb(const Op& op) {
     return false;
   }
   scale_.resize(channels_, 1);
-  for (auto* coefficients : {&shift_, &mean_, &variance_, &of_raw_, &constant_}) coefficients->resize(channels_);
+  for (auto* coefficients : {&shift_, &mean_, &variance_, &of_raw_, &constant_})
+    coefficients->resize(channels_);
   return true;
 }
 
@@ -71,13 +73,15 @@ void Epilogue::MoveStatistics(std::span<const float> weights, std::span<float> g
     for (int64_t c = 0; c < channels_; ++c) loss[c] += (moving[c] - batch[c] * factor) * (1 - norm_->decay);
   };
   move(norm_->mean, mean_, 1);
-  move(norm_->variance, variance_, static_cast<float>(count_) / static_cast<float>(std::max<int64_t>(count_ - 1, 1)));
+  move(norm_->variance, variance_,
+       static_cast<float>(count_) / static_cast<float>(std::max<int64_t>(count_ - 1, 1)));
 }
 
 Affine Epilogue::affine(int64_t first_channel) const {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
   return {&scale_[first_channel], &shift_[first_channel], &mean_[first_channel],
-          activation_ == ActivationKind::kNone ? -kInfinity : 0, activation_ == ActivationKind::kRelu6 ? 6 : kInfinity};
+          activation_ == ActivationKind::kNone ? -kInfinity : 0,
+          activation_ == ActivationKind::kRelu6 ? 6 : kInfinity};
 }
 
 GradientForm Epilogue::gradient_form(int64_t first_channel) const {

@@ -26,7 +26,8 @@ class Epilogue {
   void PrepareForward(std::span<const float> weights, std::span<const double> mean,
                       std::span<const double> variance, int64_t count);
   // Adds to the gradients of the bias, gamma and beta, from the totals of GradientSums.
-  void PrepareBackward(std::span<const double> plain, std::span<const double> weighted, std::span<float> gradients);
+  void PrepareBackward(std::span<const double> plain, std::span<const double> weighted,
+                       std::span<float> gradients);
   // Adds what the moving statistics should lose.
   void MoveStatistics(std::span<const float> weights, std::span<float> gradients) const;
 

@@ -27,9 +27,11 @@ constexpr std::array<InstructionSet, 3> kInstructionSets = {{
 }  // namespace
 
 std::vector<std::string> AvailableInstructionSets() {
+  // Asked once only: asking Highway again would undo a limit.
+  static const int64_t kSupported = hwy::SupportedTargets();
   std::vector<std::string> names;
   for (const InstructionSet& set : kInstructionSets) {
-    if ((hwy::SupportedTargets() & set.highway_target) == set.highway_target) names.emplace_back(set.name);
+    if ((kSupported & set.highway_target) == set.highway_target) names.emplace_back(set.name);
   }
   return names;
 }
@@ -37,7 +39,8 @@ std::vector<std::string> AvailableInstructionSets() {
 void LimitInstructionSet(std::string_view name) {
   const std::vector<std::string> available = AvailableInstructionSets();
   if (std::ranges::find(available, name) == available.end()) {
-    throw Error("instruction-set", "--instruction_set", fmt::format("this processor does not run \"{}\"", name),
+    throw Error("instruction-set", "--instruction_set",
+                fmt::format("this processor does not run \"{}\"", name),
                 fmt::format("choose one of {}", fmt::join(available, ", ")));
   }
   if (name == available.front()) return;

@@ -111,8 +111,8 @@ void Multiplier::Multiply(Sizes sizes, Rows<const float> a, Rows<const float> b,
     return MakeProduct(Matrix(sizes.m, sizes.k, a.stride), Matrix(sizes.k, sizes.n, b.stride),
                        Matrix(sizes.m, sizes.n, c.stride), false);
   };
-  cache_->Run({Cache::kProduct, sizes.m, sizes.n, sizes.k, a.stride, b.stride, c.stride}, make, a.data, b.data,
-              c.data);
+  cache_->Run({Cache::kProduct, sizes.m, sizes.n, sizes.k, a.stride, b.stride, c.stride}, make, a.data,
+              b.data, c.data);
 }
 
 void Multiplier::AddTransposedProduct(Sizes sizes, Rows<const float> a, Rows<const float> b, Rows<float> c) {
@@ -120,17 +120,19 @@ void Multiplier::AddTransposedProduct(Sizes sizes, Rows<const float> a, Rows<con
     return MakeProduct(Matrix(sizes.m, sizes.k, 1, a.stride), Matrix(sizes.k, sizes.n, b.stride),
                        Matrix(sizes.m, sizes.n, c.stride), true);
   };
-  cache_->Run({Cache::kTransposedProduct, sizes.m, sizes.n, sizes.k, a.stride, b.stride, c.stride}, make, a.data,
-              b.data, c.data);
+  cache_->Run({Cache::kTransposedProduct, sizes.m, sizes.n, sizes.k, a.stride, b.stride, c.stride}, make,
+              a.data, b.data, c.data);
 }
 
 void Multiplier::Transpose(Extent extent, Rows<const float> in, Rows<float> out) {
   const auto make = [&] {
-    return Routine(dnnl::reorder::primitive_desc(Engine(), Matrix(extent.rows, extent.channels, in.stride), Engine(),
-                                                 Matrix(extent.rows, extent.channels, 1, out.stride), OwnScratch()),
-                   {DNNL_ARG_FROM, DNNL_ARG_TO, DNNL_ARG_SCRATCHPAD});
+    return Routine(
+        dnnl::reorder::primitive_desc(Engine(), Matrix(extent.rows, extent.channels, in.stride), Engine(),
+                                      Matrix(extent.rows, extent.channels, 1, out.stride), OwnScratch()),
+        {DNNL_ARG_FROM, DNNL_ARG_TO, DNNL_ARG_SCRATCHPAD});
   };
-  cache_->Run({Cache::kTranspose, extent.rows, extent.channels, in.stride, out.stride}, make, in.data, out.data);
+  cache_->Run({Cache::kTranspose, extent.rows, extent.channels, in.stride, out.stride}, make, in.data,
+              out.data);
 }
 
 }  // namespace boxwright::cpu

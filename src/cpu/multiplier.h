@@ -13,7 +13,6 @@ class Multiplier {
     int64_t m = 0;
     int64_t n = 0;
     int64_t k = 0;
-
   };
 
   Multiplier();

@@ -14,11 +14,28 @@ constexpr int64_t kAlignmentFloats = 16;
 template <typename T>
 concept EpilogueOp = OneOf<T, op::Bias, op::BatchNorm, op::Activation>;
 
+// The values that must be stored with no epilogue.
+std::vector<bool> FindPlainValues(const Graph& graph, const std::vector<BoundValue>& values) {
+  std::vector<bool> plain(values.size());
+  for (Value value = 0; value < std::ssize(values); ++value) {
+    plain[value] = values[value].is_result;
+    if (!values[value].needed || values[value].fed) continue;
+    const Node& node = graph.nodes()[value];
+    if (!std::visit([]<typename T>(const T&) { return NeedsPlainInputs<T>; }, node.op)) continue;
+    for (const Value input : node.inputs) plain[input] = true;
+  }
+  return plain;
+}
+
 // Turns nodes into steps, folding each bias, batch norm and activation into the tensor before it.
 class Fuser {
  public:
   Fuser(const Graph& graph, bool training, const Tuning& tuning, Program& program)
-      : graph_(graph), training_(training), tuning_(tuning), program_(program) {}
+      : graph_(graph),
+        training_(training),
+        tuning_(tuning),
+        program_(program),
+        plain_(FindPlainValues(graph, program.values)) {}
 
   void Add(Value value) {
     const BoundValue& bound = program_.values[value];
@@ -27,7 +44,8 @@ class Fuser {
       return;
     }
     std::visit([&](const auto& op) { AddOp(op, value); }, graph_.nodes()[value].op);
-    if (bound.is_result) MakePlain(value);
+    // Before any reader, so that they all share the copy, and whichever has a gradient deposits there.
+    if (plain_[value]) MakePlain(value);
   }
 
  private:
@@ -53,7 +71,6 @@ class Fuser {
     std::vector<Operand> inputs;
     for (int i = 0; i < std::ssize(node.inputs); ++i) {
       const Value source = node.inputs[i];
-      if (NeedsPlainInputs<T>) MakePlain(source);
       const bool flows = program_.values[value].has_gradient && PassesGradient(node.op, i);
       inputs.push_back({program_.tensor_of[source], flows && program_.values[source].has_gradient});
     }
@@ -89,6 +106,7 @@ class Fuser {
   bool training_;
   const Tuning& tuning_;
   Program& program_;
+  std::vector<bool> plain_;
   std::set<const Tensor*> open_;  // Their steps report what they write, so they can take an epilogue.
 };
 
@@ -107,9 +125,10 @@ void PlaceBuffers(const Request& request, Program& program) {
     output.gradient_buffer = {output.has_gradient() ? size : 0, back, back};
     step.kept = {step.kept.size, i, step.runs_backward() ? back : i};
     step.workspace = {step.workspace.size, back, back};
-    for (const Operand& input : step.inputs()) {
+    for (int index = 0; index < std::ssize(step.inputs()); ++index) {
+      const Operand& input = step.input(index);
       const bool masks = input.takes_gradient && !input->epilogue.empty();
-      keep_until(input->raw_buffer, masks || (step.runs_backward() && step.BackwardReadsInputs()) ? back : i);
+      keep_until(input->raw_buffer, masks || (step.runs_backward() && step.BackwardReads(index)) ? back : i);
       if (input.takes_gradient) input->gradient_buffer.first = std::min(input->gradient_buffer.first, back);
     }
     for (Buffer* buffer : {&output.raw_buffer, &output.gradient_buffer, &step.kept, &step.workspace}) {

@@ -38,8 +38,8 @@ class Step {
 
   virtual void Forward(const Pass& pass) = 0;
   virtual void Backward(const Pass&) {}
-  // Whether Backward reads the values of the inputs, which must then be kept for it.
-  virtual bool BackwardReadsInputs() const { return false; }
+  // Whether Backward reads the values of an input, which must then be kept for it.
+  virtual bool BackwardReads(int /*input*/) const { return false; }
 
   bool runs_backward() const { return parts_.runs_backward; }
   Value value() const { return parts_.value; }

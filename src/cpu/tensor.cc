@@ -33,7 +33,8 @@ void Tensor::Wrote(const Piece& piece, Range rows, Range channels) {
   }
   Require(sums.channels.begin == channels.begin, "a piece wrote two slices");
   sums.rows += rows.size();
-  kernels_.add_moments({rows.size(), width}, tile, {sums.values.data(), &sums.values[width], &sums.values[2 * width]});
+  kernels_.add_moments({rows.size(), width}, tile,
+                       {sums.values.data(), &sums.values[width], &sums.values[2 * width]});
 }
 
 void Tensor::Read(Run run, Range channels, Rows<float> out) const {
@@ -94,7 +95,7 @@ void Tensor::DepositZeros(Run run, Range channels, bool add) {
   for (int64_t row = 0; row < run.count; ++row) std::fill_n(target[row], channels.size(), 0.F);
 }
 
-void Tensor::OpenSums(int pieces) { piece_sums_.resize(pieces); }
+void Tensor::OpenSums(int pieces) { piece_sums_.assign(pieces, {}); }
 
 void Tensor::CloseWriting(std::span<const float> weights) {
   std::vector<double> mean(epilogue.needs_moments() ? channels() : 0);

@@ -15,7 +15,8 @@ struct Run {
   int64_t count = 0;
   int64_t step = 1;
 
-  Run(int64_t first_row, int64_t rows, int64_t row_step = 1) : first(first_row), count(rows), step(row_step) {}
+  Run(int64_t first_row, int64_t rows, int64_t row_step = 1)
+      : first(first_row), count(rows), step(row_step) {}
   Run(Range range) : first(range.begin), count(range.size()) {}  // NOLINT(google-explicit-constructor)
 };
 

@@ -42,8 +42,8 @@ class Slicing {
   Slicing() = default;
   Slicing(int64_t channels, int64_t max_slices, const Tuning& tuning)
       : channels_(channels),
-        count_(static_cast<int64_t>(
-            std::bit_floor<uint64_t>(std::max<int64_t>(std::min(max_slices, channels / tuning.min_slice), 1)))) {}
+        count_(static_cast<int64_t>(std::bit_floor<uint64_t>(std::max<int64_t>(
+            std::min({max_slices, channels / tuning.min_slice, DivideUp(channels, kLine)}), 1)))) {}
 
   int64_t count() const { return count_; }
   Range operator[](int64_t slice) const {

@@ -13,7 +13,9 @@ struct Tuning {
   int64_t min_tile_rows = 128;  // Fewer would not repay the reading of a layer's weights.
   int64_t min_slice = 128;      // The narrowest slice of channels.
 
-  static int PiecesFor(int threads) { return std::max(32, 2 * static_cast<int>(std::bit_ceil(unsigned(threads)))); }
+  static int PiecesFor(int threads) {
+    return std::max(32, 2 * static_cast<int>(std::bit_ceil(unsigned(threads))));
+  }
 };
 
 }  // namespace boxwright::cpu

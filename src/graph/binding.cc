@@ -33,8 +33,9 @@ void MarkGradients(const Graph& graph, const Request& request, std::vector<Bound
   for (Value value = 0; value < count; ++value) {
     if (!values[value].needed || values[value].fed) continue;
     const Node& node = graph.nodes()[value];
-    learns[value] = std::ranges::any_of(
-        VariablesOf(node.op), [&](VariableId id) { return graph.variables()[id].role == Variable::Role::kTrained; });
+    learns[value] = std::ranges::any_of(VariablesOf(node.op), [&](VariableId id) {
+      return graph.variables()[id].role == Variable::Role::kTrained;
+    });
     for (int i = 0; i < std::ssize(node.inputs); ++i) {
       if (PassesGradient(node.op, i) && learns[node.inputs[i]]) learns[value] = true;
     }
@@ -56,7 +57,8 @@ bool PassesGradient(const Op& op, int input) {
       [input]<typename T>(const T&) {
         if (OneOf<T, op::Add, op::Concat>) return true;
         if (OneOf<T, op::JoinRows>) return input > 0;
-        return input == 0 && !OneOf<T, op::Columns, op::Anchors, op::Inside, op::DecodeBoxes, op::Scores, op::Nms>;
+        return input == 0 &&
+               !OneOf<T, op::Columns, op::Anchors, op::Inside, op::DecodeBoxes, op::Scores, op::Nms>;
       },
       op);
 }
@@ -71,6 +73,10 @@ std::vector<BoundValue> Bind(const Graph& graph, const Request& request) {
     inputs.reserve(node.inputs.size());
     for (const Value input : node.inputs) inputs.push_back(values[input].shape);
     values[value].shape = InferShape(node, inputs);
+  }
+  for (const Value loss : request.losses) {
+    Require(ElementCount(values[loss].shape) == 1, "a loss is not one number");
+    Require(std::ranges::count(request.losses, loss) == 1, "a loss is listed twice");
   }
   if (request.training) MarkGradients(graph, request, values);
   return values;

@@ -155,7 +155,7 @@ struct WeightedSum {
 
 using Op = std::variant<op::Input, op::Conv, op::Depthwise, op::Bias, op::BatchNorm, op::Activation, op::Add,
                         op::Dropout, op::Concat, op::MaxPool, op::AveragePool, op::SpatialMean, op::Upsample,
-                        op::CropAndResize, op::JoinRows, op::Columns, op::Anchors, op::Inside, op::DecodeBoxes,
-                        op::Scores, op::Nms, op::BoxLoss, op::ClassLoss, op::WeightedSum>;
+                        op::CropAndResize, op::JoinRows, op::Columns, op::Anchors, op::Inside,
+                        op::DecodeBoxes, op::Scores, op::Nms, op::BoxLoss, op::ClassLoss, op::WeightedSum>;
 
 }  // namespace boxwright

@@ -34,7 +34,8 @@ struct Rules {
     return {in[0][0], output.height, output.width, 0};
   }
 
-  template <OneOf<op::Bias, op::BatchNorm, op::Activation, op::Dropout, op::Columns, op::Inside, op::Scores> Pointwise>
+  template <OneOf<op::Bias, op::BatchNorm, op::Activation, op::Dropout, op::Columns, op::Inside, op::Scores>
+                Pointwise>
   Shape operator()(const Pointwise&) const {
     return in[0];
   }
@@ -45,14 +46,14 @@ struct Rules {
   }
 
   Shape operator()(const op::Concat&) const {
-    for (const Shape& shape : in) Check(SizeOf(shape) == SizeOf(in[0]));
+    for (const Shape& shape : in) Check(shape[0] == in[0][0] && SizeOf(shape) == SizeOf(in[0]));
     return in[0];
   }
 
   Shape operator()(const op::SpatialMean&) const { return {in[0][0], 1, 1, 0}; }
 
   Shape operator()(const op::Upsample&) const {
-    Check(DivideUp(in[1][1], 2) == in[0][1] && DivideUp(in[1][2], 2) == in[0][2]);
+    Check(in[0][0] == in[1][0] && DivideUp(in[1][1], 2) == in[0][1] && DivideUp(in[1][2], 2) == in[0][2]);
     return in[1];
   }
 

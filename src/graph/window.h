@@ -37,7 +37,8 @@ struct Window {
       return padding == Padding::kSymmetric ? (reach - 1) / 2 : 0;
     };
     const Size output = Output(input);
-    return {along(input.height, output.height, Reach().height), along(input.width, output.width, Reach().width)};
+    return {along(input.height, output.height, Reach().height),
+            along(input.width, output.width, Reach().width)};
   }
 };
 

@@ -72,8 +72,9 @@ HWY_INLINE void ForEachVector(int64_t channels, const Body& body) {
 template <int kRows = kBlockRows, typename Body>
 HWY_INLINE void ForEachBlock(Extent extent, const Body& body, int64_t row = 0) {
   for (; row + kRows <= extent.rows; row += kRows) {
-    ForEachVector(extent.channels,
-                  [&](auto lanes) BOXWRIGHT_INLINE { body(row, std::integral_constant<int, kRows>(), lanes); });
+    ForEachVector(extent.channels, [&](auto lanes) BOXWRIGHT_INLINE {
+      body(row, std::integral_constant<int, kRows>(), lanes);
+    });
   }
   if constexpr (kRows > 1) ForEachBlock<kRows / 2>(extent, body, row);
 }

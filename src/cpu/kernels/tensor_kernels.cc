@@ -67,11 +67,13 @@ void Deposit(Extent extent, Rows<const float> incoming, Rows<const T> raw, Affin
 }
 
 template <typename T>
-void FormGradient(Extent extent, Rows<const T> gradient, Rows<const T> raw, GradientForm form, Rows<float> out) {
+void FormGradient(Extent extent, Rows<const T> gradient, Rows<const T> raw, GradientForm form,
+                  Rows<float> out) {
   ForEachBlock(extent, [&](int64_t row, auto count, auto lanes) BOXWRIGHT_INLINE {
     const Vector of_gradient = lanes.Load(form.of_gradient);
     if (form.of_raw == nullptr) {
-      for (int r = 0; r < count; ++r) lanes.Store(hn::Mul(of_gradient, lanes.Load(gradient[row + r])), out[row + r]);
+      for (int r = 0; r < count; ++r)
+        lanes.Store(hn::Mul(of_gradient, lanes.Load(gradient[row + r])), out[row + r]);
       return;
     }
     const Vector of_raw = lanes.Load(form.of_raw);
@@ -97,7 +99,8 @@ void ScaleInto(Extent extent, Rows<const float> in, float factor, bool add, Rows
 
 template <typename T>
 const TensorKernels<T>* TensorTable() {
-  static constexpr TensorKernels<T> kTable = {Activate<T>, AddMoments<T>, Deposit<T>, FormGradient<T>, ScaleInto<T>};
+  static constexpr TensorKernels<T> kTable = {Activate<T>, AddMoments<T>, Deposit<T>, FormGradient<T>,
+                                              ScaleInto<T>};
   return &kTable;
 }
 

@@ -56,8 +56,10 @@ void Maximum(Extent extent, std::span<const Tap> taps, Rows<T> out, Rows<float> 
       Vector winner = Zero();
       for (const Tap& tap : taps) {
         const Vector value = lanes.Load(tap.values[row]);
-        winner = hn::IfThenElse(hn::Gt(value, best), All(static_cast<float>(tap.index)), winner);
-        best = hn::Max(best, value);
+        // A NaN wins, to be noticed in the loss.
+        const auto wins = hn::Or(hn::Gt(value, best), hn::IsNaN(value));
+        winner = hn::IfThenElse(wins, All(static_cast<float>(tap.index)), winner);
+        best = hn::IfThenElse(wins, value, best);
       }
       lanes.Store(best, out[row]);
       lanes.Store(winner, winners[row]);
@@ -70,7 +72,8 @@ void MaximumBackward(Extent extent, std::span<const Tap> taps, Rows<float> input
     ForEachVector(extent.channels, [&](auto lanes) BOXWRIGHT_INLINE {
       Vector sum = Zero();
       for (const Tap& tap : taps) {
-        const auto won = hn::Eq(lanes.Load(tap.values[row] + extent.channels), All(static_cast<float>(tap.index)));
+        const auto won =
+            hn::Eq(lanes.Load(tap.values[row] + extent.channels), All(static_cast<float>(tap.index)));
         sum = hn::Add(sum, hn::IfThenElseZero(won, lanes.Load(tap.values[row])));
       }
       lanes.Store(sum, input_gradient[row]);
@@ -82,7 +85,8 @@ void MaximumBackward(Extent extent, std::span<const Tap> taps, Rows<float> input
 
 template <typename T>
 const WindowKernels<T>* WindowTable() {
-  static constexpr WindowKernels<T> kTable = {WeightedSum<T>, WeightedSumBackward, Maximum<T>, MaximumBackward};
+  static constexpr WindowKernels<T> kTable = {WeightedSum<T>, WeightedSumBackward, Maximum<T>,
+                                              MaximumBackward};
   return &kTable;
 }
 

@@ -18,8 +18,9 @@ template <typename T>
 struct WindowKernels {
   void (*weighted_sum)(Extent, std::span<const Tap>, Rows<const float> weights, Rows<T> out);
   // The taps hold the result's gradient. Sets the input's, and adds to the weights'.
-  void (*weighted_sum_backward)(Extent, std::span<const Tap>, Rows<const float> weights, Rows<const float> input,
-                                Rows<float> input_gradient, Rows<float> weights_gradient);
+  void (*weighted_sum_backward)(Extent, std::span<const Tap>, Rows<const float> weights,
+                                Rows<const float> input, Rows<float> input_gradient,
+                                Rows<float> weights_gradient);
   // Also gives the index of the first tap that holds each maximum.
   void (*maximum)(Extent, std::span<const Tap>, Rows<T> out, Rows<float> winners);
   // Each row of a tap holds the result's gradient, and then the winners.

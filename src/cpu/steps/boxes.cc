@@ -19,7 +19,8 @@ class Anchors final : public Step {
     std::vector<Size> maps;
     for (const Operand& map : std::span(inputs()).subspan(1)) maps.push_back(SizeOf(map->shape()));
     anchors_ = GenerateAnchors(op.settings, maps, SizeOf(input()->shape()));
-    if (op.clip == op::Anchors::Clip::kAlways || (op.clip == op::Anchors::Clip::kInInference && !training())) {
+    if (op.clip == op::Anchors::Clip::kAlways ||
+        (op.clip == op::Anchors::Clip::kInInference && !training())) {
       for (Box& anchor : anchors_) anchor = Clip(anchor, WholeImage(input()));
     }
   }
@@ -77,7 +78,8 @@ class Scores final : public Step {
       }
       const int64_t count = extent.rows * extent.channels;
       ScaleInto({1, count}, logits, 1 / op_.logit_scale, false, scores);
-      if (op_.kind == ScoreKind::kSigmoid) ScoreKernels::Get().sigmoid({scores.data, static_cast<size_t>(count)});
+      if (op_.kind == ScoreKind::kSigmoid)
+        ScoreKernels::Get().sigmoid({scores.data, static_cast<size_t>(count)});
     });
   }
 
@@ -94,8 +96,8 @@ class Nms final : public Step {
       const ClassScores scores = {MaskedScores(piece), static_cast<int>(input(1)->channels()), 1};
       Rows<float> out = output().raw().From(piece.index * settings_.max_total_detections);
       std::fill_n(out.data, settings_.max_total_detections * out.stride, 0.F);
-      for (const Detection& found : SuppressNonMaxima(settings_, AsBoxes(OfImage(input(0), piece.index)), scores,
-                                                      AsBoxes(input(2)->values())[piece.index])) {
+      for (const Detection& found : SuppressNonMaxima(settings_, AsBoxes(OfImage(input(0), piece.index)),
+                                                      scores, AsBoxes(input(2)->values())[piece.index])) {
         std::ranges::copy(AsFloats({&found.box, 1}), out.data + op::Nms::kBox);
         out.data[op::Nms::kScore] = found.score;
         out.data[op::Nms::kClass] = static_cast<float>(found.class_id);
@@ -114,7 +116,8 @@ class Nms final : public Step {
   std::span<const float> MaskedScores(const Piece& piece) const {
     const std::span<const float> scores = OfImage(input(1), piece.index);
     if (inputs().size() < 4) return scores;
-    const std::span<const float> mask = input(3)->shape().size() == 2 ? input(3)->values() : OfImage(input(3), piece.index);
+    const std::span<const float> mask =
+        input(3)->shape().size() == 2 ? input(3)->values() : OfImage(input(3), piece.index);
     const Rows<float> masked = piece.worker.Scratch(0, {std::ssize(mask), input(1)->channels()});
     std::ranges::copy(scores, masked.data);
     for (int64_t row = 0; row < std::ssize(mask); ++row) {
@@ -132,14 +135,20 @@ std::unique_ptr<Step> MakeStep(const op::Anchors& op, StepParts parts) {
   return std::make_unique<Anchors>(op, std::move(parts));
 }
 
-std::unique_ptr<Step> MakeStep(const op::Inside&, StepParts parts) { return std::make_unique<Inside>(std::move(parts)); }
+std::unique_ptr<Step> MakeStep(const op::Inside&, StepParts parts) {
+  return std::make_unique<Inside>(std::move(parts));
+}
 
 std::unique_ptr<Step> MakeStep(const op::DecodeBoxes& op, StepParts parts) {
   return std::make_unique<DecodeBoxes>(op, std::move(parts));
 }
 
-std::unique_ptr<Step> MakeStep(const op::Scores& op, StepParts parts) { return std::make_unique<Scores>(op, std::move(parts)); }
+std::unique_ptr<Step> MakeStep(const op::Scores& op, StepParts parts) {
+  return std::make_unique<Scores>(op, std::move(parts));
+}
 
-std::unique_ptr<Step> MakeStep(const op::Nms& op, StepParts parts) { return std::make_unique<Nms>(op, std::move(parts)); }
+std::unique_ptr<Step> MakeStep(const op::Nms& op, StepParts parts) {
+  return std::make_unique<Nms>(op, std::move(parts));
+}
 
 }  // namespace boxwright::cpu

@@ -21,7 +21,8 @@ Rows<const float> GatherTile(const Gather& gather, Range positions, int64_t chan
   gather.ForEachRun(
       positions, [&](int64_t position, int tap, Run run) { read(run, tile.From(position, tap * channels)); },
       [&](int64_t position, int tap, int64_t count) {
-        for (int64_t row = position; row < position + count; ++row) std::fill_n(tile[row] + tap * channels, channels, 0.F);
+        for (int64_t row = position; row < position + count; ++row)
+          std::fill_n(tile[row] + tap * channels, channels, 0.F);
       });
   return tile;
 }
@@ -45,7 +46,8 @@ class Conv final : public Step {
       const Range slice = output_slices_[piece.index % output_slices_.count()];
       tiling_.ForEachTile(piece.index / output_slices_.count(), [&](Range rows) {
         piece.worker.multiplier.Multiply({rows.size(), slice.size(), std::ssize(forward_.taps) * in_},
-                                         InputTile(piece, forward_, rows, {0, in_}), kernel.From(0, slice.begin),
+                                         InputTile(piece, forward_, rows, {0, in_}),
+                                         kernel.From(0, slice.begin),
                                          output().raw().From(rows.begin, slice.begin));
         output().Wrote(piece, rows, slice);
       });
@@ -56,12 +58,13 @@ class Conv final : public Step {
     if (input().takes_gradient) TransposeKernel(pass);
     pass.ForEachPiece(parts_ * input_slices_.count(), [&](const Piece& piece) {
       const Range slice = input_slices_[piece.index % input_slices_.count()];
-      for (const Sweep& sweep : sweeps_) RunSweep(pass, piece, sweep, piece.index / input_slices_.count(), slice);
+      for (const Sweep& sweep : sweeps_)
+        RunSweep(pass, piece, sweep, piece.index / input_slices_.count(), slice);
     });
     if (learns()) AddKernelGradient(pass);
   }
 
-  bool BackwardReadsInputs() const override { return learns(); }
+  bool BackwardReads(int) const override { return learns(); }
 
  private:
   // A backward walk over positions that takes both gradients from each tile. One of its gathers has a single
@@ -81,7 +84,8 @@ class Conv final : public Step {
     if (!input().takes_gradient && in_ < kThinChannels) {
       sweeps_.push_back({forward_, Gather::Identity(forward_.grid)});
     } else {
-      for (const Phase& phase : BackwardPhases(window, forward_.image)) sweeps_.push_back({phase.input, phase.output});
+      for (const Phase& phase : BackwardPhases(window, forward_.image))
+        sweeps_.push_back({phase.input, phase.output});
     }
     // Slices of the input's channels give pieces at no cost in copies, but each gathers the gradient again.
     const int64_t pieces = tuning().pieces;
@@ -91,8 +95,8 @@ class Conv final : public Step {
     int64_t offset = 0;
     for (Sweep& sweep : sweeps_) {
       const int64_t rows = std::ssize(sweep.input.taps) * in_;
-      sweep.tiling = Tiling(input()->shape()[0] * sweep.input.positions_per_image(), rows + sweep.columns(out_),
-                            max_parts, tuning());
+      sweep.tiling = Tiling(input()->shape()[0] * sweep.input.positions_per_image(),
+                            rows + sweep.columns(out_), max_parts, tuning());
       sweep.offset = offset;
       offset += rows * sweep.columns(out_);
       parts_ = std::max(parts_, sweep.tiling.parts());
@@ -113,7 +117,8 @@ class Conv final : public Step {
   Rows<const float> InputTile(const Piece& piece, const Gather& gather, Range rows, Range slice) const {
     const Rows<float> tile = piece.worker.Scratch(0, {rows.size(), std::ssize(gather.taps) * slice.size()});
     if (gather.IsIdentity() && slice.size() == in_) return input()->View(rows, tile);
-    return GatherTile(gather, rows, slice.size(), tile, [&](Run run, Rows<float> to) { input()->Read(run, slice, to); });
+    return GatherTile(gather, rows, slice.size(), tile,
+                      [&](Run run, Rows<float> to) { input()->Read(run, slice, to); });
   }
 
   Rows<const float> GradientTile(const Piece& piece, const Sweep& sweep, Range rows) const {
@@ -149,23 +154,28 @@ class Conv final : public Step {
     sweep.tiling.ForEachTile(part, [&](Range rows) {
       if (columns == 0) {
         if (!input().takes_gradient) return;
-        return for_each_run(rows, [&](int64_t, int, Run run) { input()->DepositZeros(run, slice, input().adds); });
+        return for_each_run(rows,
+                            [&](int64_t, int, Run run) { input()->DepositZeros(run, slice, input().adds); });
       }
       const Rows<const float> gradient = GradientTile(piece, sweep, rows);
       if (learns()) {
-        multiplier.AddTransposedProduct({kernel_rows, columns, rows.size()}, InputTile(piece, sweep.input, rows, slice),
-                                        gradient, partial);
+        multiplier.AddTransposedProduct({kernel_rows, columns, rows.size()},
+                                        InputTile(piece, sweep.input, rows, slice), gradient, partial);
       }
       if (!input().takes_gradient) return;
       const Rows<float> result = piece.worker.Scratch(0, {rows.size(), slice.size()});
-      multiplier.Multiply({rows.size(), slice.size(), columns}, gradient, Transposed(pass, sweep, slice), result);
-      for_each_run(rows, [&](int64_t position, int, Run run) { input().Deposit(piece, run, slice, result.From(position)); });
+      multiplier.Multiply({rows.size(), slice.size(), columns}, gradient, Transposed(pass, sweep, slice),
+                          result);
+      for_each_run(rows, [&](int64_t position, int, Run run) {
+        input().Deposit(piece, run, slice, result.From(position));
+      });
     });
   }
 
   void AddKernelGradient(const Pass& pass) const {
     const Rows<float> gradient = {kernel_.In(pass.gradients).data(), out_};
-    const int64_t pieces = std::min({int64_t{tuning().pieces}, in_, DivideUp(parts_ * copy_size_, tuning().tile_floats)});
+    const int64_t pieces =
+        std::min({int64_t{tuning().pieces}, in_, DivideUp(parts_ * copy_size_, tuning().tile_floats)});
     pass.ForEachPiece(pieces, [&](const Piece& piece) {
       const Range rows = EvenPart(in_, pieces, piece.index);
       for (const Sweep& sweep : sweeps_) {
@@ -173,8 +183,8 @@ class Conv final : public Step {
           for (int o = 0; o < std::ssize(sweep.output.taps); ++o) {
             const int tap = sweep.input.taps[i].index + sweep.output.taps[o].index;
             for (int64_t part = 0; part < parts_; ++part) {
-              ScaleInto({rows.size(), out_}, Partial(pass, sweep, part).From(i * in_ + rows.begin, o * out_), 1, true,
-                        gradient.From(tap * in_ + rows.begin));
+              ScaleInto({rows.size(), out_}, Partial(pass, sweep, part).From(i * in_ + rows.begin, o * out_),
+                        1, true, gradient.From(tap * in_ + rows.begin));
             }
           }
         }

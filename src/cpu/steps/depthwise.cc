@@ -14,8 +14,9 @@ class Depthwise final : public SlidingStep {
   }
 
   void Backward(const Pass& pass) override {
-    pass.ForEachPiece(backward_pieces(),
-                      [&](const Piece& piece) { std::fill_n(Partial(pass, piece.index).data, kernel_.size(), 0.F); });
+    pass.ForEachPiece(backward_pieces(), [&](const Piece& piece) {
+      std::fill_n(Partial(pass, piece.index).data, kernel_.size(), 0.F);
+    });
     SlidingStep::Backward(pass);
     if (kernel_.role != Variable::Role::kTrained) return;
     const Rows<float> gradient = {kernel_.In(pass.gradients).data(), channels()};
@@ -26,11 +27,12 @@ class Depthwise final : public SlidingStep {
     });
   }
 
-  bool BackwardReadsInputs() const override { return true; }
+  bool BackwardReads(int) const override { return true; }
 
  private:
   void ForwardLine(const Pass& pass, std::span<const Tap> taps, Range pixels) const override {
-    kernels().weighted_sum({pixels.size(), channels()}, taps, Kernel(pass), output().raw().From(pixels.begin));
+    kernels().weighted_sum({pixels.size(), channels()}, taps, Kernel(pass),
+                           output().raw().From(pixels.begin));
   }
 
   void BackwardLine(const Pass& pass, const Piece& piece, std::span<const Tap> taps, Extent extent,

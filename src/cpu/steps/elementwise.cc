@@ -52,7 +52,8 @@ class Concat final : public RowStep {
 
 class Columns final : public RowStep {
  public:
-  Columns(const op::Columns& op, StepParts parts) : RowStep(std::move(parts)), columns_{op.first, op.first + op.count} {}
+  Columns(const op::Columns& op, StepParts parts)
+      : RowStep(std::move(parts)), columns_{op.first, op.first + op.count} {}
 
  private:
   void ForwardTile(const Pass&, const Piece&, Range rows, Rows<float> out) const override {
@@ -96,7 +97,8 @@ class Dropout final : public RowStep {
     Mask(pass, rows, input()->View(rows, out), out);
   }
 
-  void BackwardTile(const Pass& pass, const Piece& piece, Range rows, Rows<const float> gradient) const override {
+  void BackwardTile(const Pass& pass, const Piece& piece, Range rows,
+                    Rows<const float> gradient) const override {
     const Rows<float> masked = piece.worker.Scratch(0, TileOf(rows));
     Mask(pass, rows, gradient, masked);
     input().Deposit(piece, rows, output().all_channels(), masked);
@@ -106,7 +108,8 @@ class Dropout final : public RowStep {
     const float gain = 1 / keep_;
     for (int64_t row = 0; row < rows.size(); ++row) {
       Random random = pass.random.Fork(value()).Fork(rows.begin + row);
-      for (int64_t c = 0; c < output().channels(); ++c) out[row][c] = in[row][c] * (random.Uniform() < keep_ ? gain : 0);
+      for (int64_t c = 0; c < output().channels(); ++c)
+        out[row][c] = in[row][c] * (random.Uniform() < keep_ ? gain : 0);
     }
   }
 
@@ -117,13 +120,17 @@ class Dropout final : public RowStep {
 
 std::unique_ptr<Step> MakeCopy(StepParts parts) { return std::make_unique<Concat>(std::move(parts)); }
 
-std::unique_ptr<Step> MakeStep(const op::Concat&, StepParts parts) { return std::make_unique<Concat>(std::move(parts)); }
+std::unique_ptr<Step> MakeStep(const op::Concat&, StepParts parts) {
+  return std::make_unique<Concat>(std::move(parts));
+}
 
 std::unique_ptr<Step> MakeStep(const op::Columns& op, StepParts parts) {
   return std::make_unique<Columns>(op, std::move(parts));
 }
 
-std::unique_ptr<Step> MakeStep(const op::Add& op, StepParts parts) { return std::make_unique<Add>(op, std::move(parts)); }
+std::unique_ptr<Step> MakeStep(const op::Add& op, StepParts parts) {
+  return std::make_unique<Add>(op, std::move(parts));
+}
 
 std::unique_ptr<Step> MakeStep(const op::Dropout& op, StepParts parts) {
   if (!parts.training) return MakeCopy(std::move(parts));

@@ -43,7 +43,8 @@ struct Gather {
         const int64_t y = line % grid.height * stride + taps[tap].y;
         const int64_t x = taps[tap].x;
         const bool in_image = 0 <= y && y < image.height;
-        const int64_t low = in_image ? std::clamp(DivideUp(std::max<int64_t>(-x, 0), stride), begin, end) : end;
+        const int64_t low =
+            in_image ? std::clamp(DivideUp(std::max<int64_t>(-x, 0), stride), begin, end) : end;
         const int64_t high = std::clamp(DivideUp(std::max<int64_t>(image.width - x, 0), stride), low, end);
         const int64_t pixel = (line / grid.height * image.height + y) * image.width + low * stride + x;
         if (begin < low) outside(origin + begin, tap, low - begin);

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/error.h"
 #include "cpu/steps/softmax.h"
 #include "cpu/steps/steps.h"
 
@@ -15,8 +16,9 @@ class RowLoss : public Step {
   using Step::Step;
 
   void Forward(const Pass& pass) final {
-    ForEachTile(pass, {input()->rows(), columns()},
-                [&](const Piece& piece, Range rows) { Losses(rows, Tile(piece, rows), output().raw()[rows.begin]); });
+    ForEachTile(pass, {input()->rows(), columns()}, [&](const Piece& piece, Range rows) {
+      Losses(rows, Tile(piece, rows), output().raw()[rows.begin]);
+    });
   }
 
   void Backward(const Pass& pass) final {
@@ -27,7 +29,7 @@ class RowLoss : public Step {
     });
   }
 
-  bool BackwardReadsInputs() const final { return true; }
+  bool BackwardReads(int) const final { return true; }
 
  protected:
   virtual void Losses(Range rows, Rows<float> scratch, float* losses) const = 0;
@@ -37,10 +39,17 @@ class RowLoss : public Step {
   int64_t columns() const { return input()->channels(); }
   Rows<const float> Predictions(Range rows) const { return input()->raw().From(rows.begin); }
   // Negative if the label names no column.
-  int64_t Label(int64_t row) const { return static_cast<int64_t>(inputs().back()->raw().data[row]); }
+  int64_t Label(int64_t row) const { return Label(row, columns() - 1); }
+  int64_t Label(int64_t row, int64_t highest) const {
+    const auto label = static_cast<int64_t>(inputs().back()->raw().data[row]);
+    Require(label <= highest, "a label is beyond the classes");
+    return label;
+  }
 
  private:
-  Rows<float> Tile(const Piece& piece, Range rows) const { return piece.worker.Scratch(0, {rows.size(), columns()}); }
+  Rows<float> Tile(const Piece& piece, Range rows) const {
+    return piece.worker.Scratch(0, {rows.size(), columns()});
+  }
 };
 
 class BoxLoss final : public RowLoss {
@@ -68,7 +77,7 @@ class BoxLoss final : public RowLoss {
     const Rows<const float> codes = Predictions(rows);
     const Rows<const float> targets = input(1)->raw().From(rows.begin);
     for (int64_t row = 0; row < rows.size(); ++row) {
-      const int64_t first = columns() == 4 ? 0 : 4 * (Label(rows.begin + row) - 1);
+      const int64_t first = columns() == 4 ? 0 : 4 * (Label(rows.begin + row, columns() / 4) - 1);
       if (first < 0) continue;
       for (int i = 0; i < 4; ++i) visit(row, first + i, codes[row][first + i] - targets[row][i]);
     }
@@ -124,24 +133,27 @@ class SigmoidClassLoss final : public RowLoss {
 // A row with no label has no loss, and so no gradient.
 class SoftmaxClassLoss final : public RowLoss {
  public:
-  SoftmaxClassLoss(const SoftmaxLoss& loss, StepParts parts) : RowLoss(std::move(parts)), scale_(loss.logit_scale) {}
+  SoftmaxClassLoss(const SoftmaxLoss& loss, StepParts parts)
+      : RowLoss(std::move(parts)), scale_(loss.logit_scale) {}
 
  private:
   void Losses(Range rows, Rows<float> scratch, float* losses) const override {
     const Rows<const float> logits = Predictions(rows);
-    ExponentiateRows({rows.size(), columns()}, logits, scale_, scratch, [&](int64_t row, float largest, float sum) {
-      const int64_t label = Label(rows.begin + row);
-      losses[row] = label < 0 ? 0 : std::log(sum) - (logits[row][label] - largest) / scale_;
-    });
+    ExponentiateRows({rows.size(), columns()}, logits, scale_, scratch,
+                     [&](int64_t row, float largest, float sum) {
+                       const int64_t label = Label(rows.begin + row);
+                       losses[row] = label < 0 ? 0 : std::log(sum) - (logits[row][label] - largest) / scale_;
+                     });
   }
 
   void Slopes(Range rows, const float* weights, Rows<float> slopes) const override {
-    ExponentiateRows({rows.size(), columns()}, Predictions(rows), scale_, slopes, [&](int64_t row, float, float sum) {
-      const int64_t label = Label(rows.begin + row);
-      const float weight = label < 0 ? 0 : weights[row] / scale_;
-      for (int64_t c = 0; c < columns(); ++c) slopes[row][c] *= weight / sum;
-      if (label >= 0) slopes[row][label] -= weight;
-    });
+    ExponentiateRows({rows.size(), columns()}, Predictions(rows), scale_, slopes,
+                     [&](int64_t row, float, float sum) {
+                       const int64_t label = Label(rows.begin + row);
+                       const float weight = label < 0 ? 0 : weights[row] / scale_;
+                       for (int64_t c = 0; c < columns(); ++c) slopes[row][c] *= weight / sum;
+                       if (label >= 0) slopes[row][label] -= weight;
+                     });
   }
 
   float scale_;
@@ -155,7 +167,8 @@ class WeightedSum final : public Step {
     std::vector<double> sums(tuning().pieces);
     ForEachTile(pass, {input()->rows(), 1}, [&](const Piece& piece, Range rows) {
       const float* values = input()->raw()[rows.begin];
-      sums[piece.index] += std::transform_reduce(values, values + rows.size(), input(1)->raw()[rows.begin], 0.0);
+      sums[piece.index] +=
+          std::transform_reduce(values, values + rows.size(), input(1)->raw()[rows.begin], 0.0);
     });
     *output().raw().data = static_cast<float>(scale_ * std::accumulate(sums.begin(), sums.end(), 0.0));
   }
@@ -169,7 +182,7 @@ class WeightedSum final : public Step {
     });
   }
 
-  bool BackwardReadsInputs() const override { return true; }
+  bool BackwardReads(int) const override { return true; }
 
  private:
   float scale_;
@@ -177,7 +190,9 @@ class WeightedSum final : public Step {
 
 }  // namespace
 
-std::unique_ptr<Step> MakeStep(const op::BoxLoss& op, StepParts parts) { return std::make_unique<BoxLoss>(op, std::move(parts)); }
+std::unique_ptr<Step> MakeStep(const op::BoxLoss& op, StepParts parts) {
+  return std::make_unique<BoxLoss>(op, std::move(parts));
+}
 
 std::unique_ptr<Step> MakeStep(const op::ClassLoss& op, StepParts parts) {
   if (const auto* sigmoid = std::get_if<SigmoidLoss>(&op.kind)) {

@@ -16,7 +16,8 @@ class MaxPool final : public SlidingStep {
 
  private:
   void ForwardLine(const Pass& pass, std::span<const Tap> taps, Range pixels) const override {
-    kernels().maximum({pixels.size(), channels()}, taps, output().raw().From(pixels.begin), Winners(pass, pixels));
+    kernels().maximum({pixels.size(), channels()}, taps, output().raw().From(pixels.begin),
+                      Winners(pass, pixels));
   }
 
   void LoadGradientLine(const Pass& pass, Range pixels, Rows<float> line) const override {
@@ -37,10 +38,14 @@ class MaxPool final : public SlidingStep {
 class AveragePool final : public SlidingStep {
  public:
   AveragePool(const op::AveragePool& op, StepParts parts)
-      : SlidingStep(op.window, 0, 1, std::move(parts)), ones_(channels(), 1), counts_(forward().positions_per_image()) {
+      : SlidingStep(op.window, 0, 1, std::move(parts)),
+        ones_(channels(), 1),
+        counts_(forward().positions_per_image()) {
     forward().ForEachRun(
         {0, std::ssize(counts_)},
-        [&](int64_t position, int, Run run) { std::for_each_n(&counts_[position], run.count, [](float& n) { ++n; }); },
+        [&](int64_t position, int, Run run) {
+          std::for_each_n(&counts_[position], run.count, [](float& n) { ++n; });
+        },
         [](int64_t, int, int64_t) {});
   }
 
@@ -63,7 +68,8 @@ class AveragePool final : public SlidingStep {
 
   void DivideByCounts(Range pixels, Rows<float> line) const {
     for (int64_t x = 0; x < pixels.size(); ++x) {
-      ScaleInto({1, channels()}, line.From(x), 1 / counts_[(pixels.begin + x) % counts_.size()], false, line.From(x));
+      ScaleInto({1, channels()}, line.From(x), 1 / counts_[(pixels.begin + x) % counts_.size()], false,
+                line.From(x));
     }
   }
 

@@ -18,7 +18,8 @@ class Upsample final : public Step {
     ForEachLine(pass, [&](const Piece& piece, Range coarse, Range fine) {
       const Rows<const float> line = input()->View(coarse, Line(piece, 0));
       ForEachCopy(fine, [&](Run copy) {
-        ScaleInto({copy.count, channels()}, line, 1, false, {output().raw()[copy.first], copy.step * channels()});
+        ScaleInto({copy.count, channels()}, line, 1, false,
+                  {output().raw()[copy.first], copy.step * channels()});
       });
       output().Wrote(piece, fine, {0, channels()});
     });
@@ -38,7 +39,9 @@ class Upsample final : public Step {
 
  private:
   int64_t channels() const { return output().channels(); }
-  Rows<float> Line(const Piece& piece, int slot) const { return piece.worker.Scratch(slot, {coarse_.width, channels()}); }
+  Rows<float> Line(const Piece& piece, int slot) const {
+    return piece.worker.Scratch(slot, {coarse_.width, channels()});
+  }
 
   // Calls visit(piece, the pixels of a coarse line, the pixels of the one or two fine lines it becomes).
   template <typename Visit>
@@ -59,7 +62,8 @@ class Upsample final : public Step {
   template <typename Visit>
   void ForEachCopy(Range fine, const Visit& visit) const {
     for (int64_t line = fine.begin; line < fine.end; line += fine_.width) {
-      for (int x = 0; x < std::min(2, fine_.width); ++x) visit(Run(line + x, DivideUp(fine_.width - x, 2), 2));
+      for (int x = 0; x < std::min(2, fine_.width); ++x)
+        visit(Run(line + x, DivideUp(fine_.width - x, 2), 2));
     }
   }
 
@@ -81,7 +85,8 @@ class JoinRows final : public Step {
   void Backward(const Pass& pass) override {
     ForEachPart(pass, [&](const Piece& piece, const Operand& part, Range from, Range to) {
       if (!part.takes_gradient) return;
-      const Rows<const float> gradient = output().ViewGradient(to, piece.worker.Scratch(0, {to.size(), output().channels()}));
+      const Rows<const float> gradient =
+          output().ViewGradient(to, piece.worker.Scratch(0, {to.size(), output().channels()}));
       part.Deposit(piece, from, part->all_channels(), {gradient.data, part->channels()});
     });
   }
@@ -123,7 +128,9 @@ class CropAndResize final : public Step {
         const Rows<float> out = output().raw().From(row);
         const Rows<const float> map = input()->raw().From(row / RowsPerImage() * MapPixels());
         std::fill_n(out.data, channels, 0.F);
-        ForEachCorner(row, [&](int64_t pixel, float weight) { ScaleInto({1, channels}, map.From(pixel), weight, true, out); });
+        ForEachCorner(row, [&](int64_t pixel, float weight) {
+          ScaleInto({1, channels}, map.From(pixel), weight, true, out);
+        });
       }
       output().Wrote(piece, rows, {0, channels});
     });
@@ -148,6 +155,8 @@ class CropAndResize final : public Step {
     });
   }
 
+  bool BackwardReads(int index) const override { return index == 1; }
+
  private:
   int64_t MapPixels() const { return int64_t{map_.height} * map_.width; }
   int64_t RowsPerImage() const { return output().rows() / input()->shape()[0]; }
@@ -156,7 +165,8 @@ class CropAndResize final : public Step {
   float Position(float low, float high, int64_t index, int cells) const {
     const auto last = static_cast<float>(cells - 1);
     if (size_ == 1) return 0.5F * (low + high) * last;
-    const float position = low * last + static_cast<float>(index) * ((high - low) * last / static_cast<float>(size_ - 1));
+    const float position =
+        low * last + static_cast<float>(index) * ((high - low) * last / static_cast<float>(size_ - 1));
     // A box that ends on the image's edge must not lose its last sample to rounding.
     return high <= 1 ? std::min(position, last) : position;
   }
@@ -188,9 +198,13 @@ class CropAndResize final : public Step {
 
 }  // namespace
 
-std::unique_ptr<Step> MakeStep(const op::Upsample&, StepParts parts) { return std::make_unique<Upsample>(std::move(parts)); }
+std::unique_ptr<Step> MakeStep(const op::Upsample&, StepParts parts) {
+  return std::make_unique<Upsample>(std::move(parts));
+}
 
-std::unique_ptr<Step> MakeStep(const op::JoinRows&, StepParts parts) { return std::make_unique<JoinRows>(std::move(parts)); }
+std::unique_ptr<Step> MakeStep(const op::JoinRows&, StepParts parts) {
+  return std::make_unique<JoinRows>(std::move(parts));
+}
 
 std::unique_ptr<Step> MakeStep(const op::CropAndResize& op, StepParts parts) {
   return std::make_unique<CropAndResize>(op, std::move(parts));

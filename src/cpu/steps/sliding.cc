@@ -14,7 +14,11 @@ class LineCache {
   using Load = std::function<void(Range pixels, Rows<float> line)>;
 
   LineCache(Worker& worker, Size image, int64_t channels, Size reach, float padding, Load load)
-      : image_(image), channels_(channels), margin_(reach.width), load_(std::move(load)), held_(reach.height, -1) {
+      : image_(image),
+        channels_(channels),
+        margin_(reach.width),
+        load_(std::move(load)),
+        held_(reach.height, -1) {
     // The slot after the others stands for every line above or below the image.
     slots_ = worker.Scratch(0, {reach.height + 1, RoundUp((image.width + 2 * margin_) * channels, 16)});
     for (int slot = 0; slot < reach.height; ++slot) {
@@ -105,7 +109,7 @@ void SlidingStep::Backward(const Pass& pass) {
     for (int64_t line = lines.begin; line < lines.end; ++line) {
       const Range pixels = {line * size.width, (line + 1) * size.width};
       const int64_t y = line % size.height;
-      if (BackwardReadsInputs()) input()->Read(pixels, {0, channels()}, buffer);
+      if (BackwardReads(0)) input()->Read(pixels, {0, channels()}, buffer);
       for (const Phase& phase : phases_) {
         const TapOffset start = phase.input.taps[0];
         if (start.y != y % stride) continue;

@@ -13,7 +13,8 @@ namespace boxwright::cpu {
 // few lines around it, which are loaded once and kept in cache.
 class SlidingStep : public Step {
  public:
-  // `padding` stands outside the input. A line of the output's gradient has `gradient_planes` times its channels.
+  // `padding` stands outside the input. A line of the output's gradient has `gradient_planes` times its
+  // channels.
   SlidingStep(const Window& window, float padding, int gradient_planes, StepParts parts);
 
   void Forward(const Pass& pass) final;
@@ -22,7 +23,7 @@ class SlidingStep : public Step {
  protected:
   virtual void ForwardLine(const Pass& pass, std::span<const Tap> taps, Range pixels) const = 0;
   virtual void LoadGradientLine(const Pass& pass, Range pixels, Rows<float> line) const;
-  // For one phase of a line of the input. `values` is loaded only if BackwardReadsInputs().
+  // For one phase of a line of the input. `values` is loaded only if BackwardReads(0).
   virtual void BackwardLine(const Pass& pass, const Piece& piece, std::span<const Tap> taps, Extent extent,
                             Rows<const float> values, Rows<float> gradient) const = 0;
 

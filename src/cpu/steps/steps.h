@@ -36,7 +36,7 @@ std::unique_ptr<Step> MakeStep(const op::ClassLoss& op, StepParts parts);
 std::unique_ptr<Step> MakeStep(const op::WeightedSum& op, StepParts parts);
 
 template <typename T>
-concept NeedsPlainInputs = OneOf<T, op::CropAndResize, op::Inside, op::DecodeBoxes, op::Scores, op::Nms, op::BoxLoss,
-                                 op::ClassLoss, op::WeightedSum>;
+concept NeedsPlainInputs = OneOf<T, op::CropAndResize, op::Inside, op::DecodeBoxes, op::Scores, op::Nms,
+                                 op::BoxLoss, op::ClassLoss, op::WeightedSum>;
 
 }  // namespace boxwright::cpu
