@@ -1,0 +1,137 @@
+#include "cpu/comparison.h"
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+#include <stdexcept>
+
+#include "cpu/device.h"
+
+namespace boxwright::testing {
+namespace {
+
+// Of an array's largest magnitude.
+constexpr double kTolerance = 1e-4;
+constexpr double kSafeCornerDistance = 3e-6;
+
+struct Trial {
+  Numbers numbers;
+  TwinOutcome expected;
+};
+
+// A gradient jumps if rounding takes a value round a corner, so draw until none is near one.
+Trial DrawTrial(const Network& network, const Request& request) {
+  for (uint64_t seed = 0; seed < 100; ++seed) {
+    Trial trial = {network.Draw(seed)};
+    trial.expected = RunTwin(network.graph, request, trial.numbers);
+    if (!request.training || trial.expected.corner_distance > kSafeCornerDistance) return trial;
+  }
+  throw std::logic_error("every draw comes near a corner:" + network.Describe());
+}
+
+// Leaves NaNs in the workers' tiles and throughout the arena.
+void Soil(Device& device, Executor& executor, const Request& request, Numbers numbers) {
+  std::ranges::fill(numbers.weights, NAN);
+  RunPass(executor, request, numbers);
+
+  const auto floats = static_cast<int64_t>(executor.bytes() / sizeof(float)) + 1;
+  Network copy;
+  copy.Fetch(copy.Apply(op::Concat{}, {copy.Input({1, 1, 1, floats}, std::vector<float>(floats, NAN))}));
+  RunPass(*device.Compile(copy.graph, copy.request), copy.request, copy.Draw(0));
+}
+
+double Largest(std::span<const double> values) {
+  double largest = 0;
+  for (const double value : values) largest = std::max(largest, std::abs(value));
+  return largest;
+}
+
+// `least_scale` is for an array whose terms cancel, as the gradient of a bias before a batch norm does.
+std::string Compare(const std::string& name, std::span<const float> actual, std::span<const double> expected,
+                    double least_scale) {
+  const double tolerance = kTolerance * std::max(Largest(expected), least_scale);
+  for (size_t i = 0; i < expected.size(); ++i) {
+    if (std::abs(actual[i] - expected[i]) <= tolerance) continue;
+    std::ostringstream text;
+    text << name << "[" << i << "] is " << actual[i] << ", not " << expected[i] << " +- " << tolerance
+         << "\n";
+    return text.str();
+  }
+  return "";
+}
+
+std::string Compare(const Graph& graph, const Executor& executor, const Outcome& actual,
+                    const TwinOutcome& expected) {
+  std::string faults;
+  for (const auto& [value, values] : expected.results) {
+    const std::string name = "value " + std::to_string(value);
+    if (executor.shape(value) != expected.shapes.at(value))
+      return name + " is " + ToString(executor.shape(value));
+    faults += Compare(name, actual.results.at(value), values, 1);
+  }
+  const double least_scale = std::max(0.02 * Largest(expected.gradients), 0.02);
+  for (const Variable& variable : graph.variables()) {
+    faults += Compare("the gradient of " + variable.path, variable.In(std::span(actual.gradients)),
+                      variable.In(std::span(expected.gradients)),
+                      variable.role == Variable::Role::kFrozen ? 0 : least_scale);
+  }
+  return faults;
+}
+
+std::string Check(const Graph& graph, const Request& request, const cpu::Tuning& tuning, const Trial& trial) {
+  Outcome first;
+  for (const int threads : {1, 2, 3}) {
+    ThreadPool pool(threads);
+    const std::unique_ptr<Device> device = cpu::MakeDevice(pool, tuning);
+    const std::unique_ptr<Executor> executor = device->Compile(graph, request);
+    // The run on two threads is the one with fresh memory.
+    if (threads != 2) Soil(*device, *executor, request, trial.numbers);
+    const Outcome outcome = RunPass(*executor, request, trial.numbers);
+    if (threads == 1) {
+      first = outcome;
+      if (std::string faults = Compare(graph, *executor, first, trial.expected); !faults.empty())
+        return faults;
+    } else if (outcome != first) {
+      return "the bits differ on " + std::to_string(threads) + " threads\n";
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+Outcome RunPass(Executor& executor, const Request& request, const Numbers& numbers) {
+  executor.Begin(numbers.weights, numbers.random);
+  for (const auto& [value, values] : numbers.feeds) executor.Feed(value, values);
+  std::map<Value, std::span<const float>> fetched;
+  for (const Value value : request.results) fetched[value] = executor.Fetch(value);
+  for (const Value value : request.losses) fetched[value] = executor.Fetch(value);
+  Outcome outcome = {.gradients = std::vector<float>(numbers.weights.size())};
+  if (request.training) executor.Backward(outcome.gradients);
+  // Copied only now, because they must outlast Backward.
+  for (const auto& [value, values] : fetched) outcome.results[value].assign(values.begin(), values.end());
+  return outcome;
+}
+
+Outcome RunOnce(const Network& network, const Numbers& numbers) {
+  ThreadPool pool(1);
+  return RunPass(*cpu::MakeDevice(pool, {})->Compile(network.graph, network.request), network.request,
+                 numbers);
+}
+
+std::string Disagreement(const Network& network) {
+  for (const bool training : {false, true}) {
+    Request request = network.request;
+    request.training = training;
+    const Trial trial = DrawTrial(network, request);
+    for (const cpu::Tuning& tuning : {cpu::Tuning(), kManyParts, kManySlices}) {
+      const std::string faults = Check(network.graph, request, tuning, trial);
+      if (faults.empty()) continue;
+      return faults + (training ? "in training" : "in inference") + ", with tiles of at least " +
+             std::to_string(tuning.min_tile_rows) + " rows, in:" + network.Describe();
+    }
+  }
+  return "";
+}
+
+}  // namespace boxwright::testing

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cpu/network.h"
+#include "cpu/tuning.h"
+
+namespace boxwright::testing {
+
+// Cuts even the smallest layer into many parts and tiles, or failing that, slices.
+inline constexpr cpu::Tuning kManyParts = {
+    .pieces = 4, .tile_floats = 64, .min_tile_rows = 5, .min_slice = 1};
+inline constexpr cpu::Tuning kManySlices = {
+    .pieces = 32, .tile_floats = 64, .min_tile_rows = 40, .min_slice = 1};
+
+struct Outcome {
+  std::map<Value, std::vector<float>> results;  // The losses too.
+  std::vector<float> gradients;
+
+  bool operator==(const Outcome&) const = default;
+};
+
+Outcome RunPass(Executor& executor, const Request& request, const Numbers& numbers);
+// On a device of its own.
+Outcome RunOnce(const Network& network, const Numbers& numbers);
+
+// How the CPU executor differs from the twin, or from itself on other threads; empty if it does not.
+// Covers training and inference under several tunings, on devices whose memory is full of NaNs.
+std::string Disagreement(const Network& network);
+
+}  // namespace boxwright::testing
