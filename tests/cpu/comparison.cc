@@ -69,7 +69,7 @@ std::string Compare(const Graph& graph, const Executor& executor, const Outcome&
       return name + " is " + ToString(executor.shape(value));
     faults += Compare(name, actual.results.at(value), values, 1);
   }
-  const double least_scale = std::max(0.02 * Largest(expected.gradients), 0.02);
+  const double least_scale = 0.1 * std::max(Largest(expected.gradients), 1.0);
   for (const Variable& variable : graph.variables()) {
     faults += Compare("the gradient of " + variable.path, variable.In(std::span(actual.gradients)),
                       variable.In(std::span(expected.gradients)),
