@@ -22,9 +22,7 @@ set(BOXWRIGHT_ROOMS
     base detection graph cpu storage formats imaging models data engine config train cli)
 
 foreach(room IN LISTS BOXWRIGHT_ROOMS)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${room}/CMakeLists.txt)
-    add_subdirectory(src/${room})
-  endif()
+  add_subdirectory(src/${room})
 endforeach()
 
 add_subdirectory(tools)

@@ -7,3 +7,8 @@ file(CONFIGURE OUTPUT demo_config.h @ONLY
 add_executable(boxwright-demo-data demo_data.cc)
 target_include_directories(boxwright-demo-data PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(boxwright-demo-data PRIVATE boxwright_formats boxwright_imaging)
+
+file(GLOB parity_sources CONFIGURE_DEPENDS parity/*.cc)
+add_executable(boxwright-parity ${parity_sources})
+target_compile_options(boxwright-parity PRIVATE -O1)
+target_link_libraries(boxwright-parity PRIVATE boxwright_train)

@@ -5,6 +5,9 @@
 
 namespace boxwright {
 
+// What the original reports for a figure that has no value.
+inline constexpr double kNoFigure = -1;
+
 // One figure of an evaluation.
 struct Metric {
   std::string tag;              // As the original names it in TensorBoard.

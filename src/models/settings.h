@@ -159,6 +159,11 @@ struct ModelSettings {
   int num_classes = 1;
   Resizer resizer;
   std::variant<SsdSettings, FasterRcnnSettings> detector;
+
+  BackboneSettings& backbone() {
+    return std::visit([](auto& settings) -> BackboneSettings& { return settings.backbone; }, detector);
+  }
+  const BackboneSettings& backbone() const { return const_cast<ModelSettings*>(this)->backbone(); }
 };
 
 }  // namespace boxwright

@@ -1,0 +1,194 @@
+#include "cli/arguments.h"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <set>
+
+namespace boxwright::cli {
+namespace {
+
+constexpr const char* kOriginalsFlags = "The original's other flags";
+constexpr int64_t kLargest = std::numeric_limits<int64_t>::max() / 2;
+
+// The original's guides write "--use_tpu true", where the word would pass for a file's name.
+std::vector<std::string> JoinTruthValues(std::span<const std::string> words) {
+  static const std::set<std::string> kSwitches = {"--use_tpu", "--record_summaries", "--eval_on_train_data",
+                                                  "--alsologtostderr", "--logtostderr"};
+  static const std::set<std::string> kValues = {"true", "false", "True", "False"};
+  std::vector<std::string> joined;
+  for (const std::string& word : words) {
+    if (!joined.empty() && kSwitches.contains(joined.back()) && kValues.contains(word)) {
+      joined.back() += "=" + word;
+    } else {
+      joined.push_back(word);
+    }
+  }
+  return joined;
+}
+
+CLI::Validator AtLeast(int64_t least) { return CLI::Range(least, kLargest).description(""); }
+
+class Parser {
+ public:
+  Parser() : app_("Trains, scores and runs object detectors from the TensorFlow Object Detection API's files.", "boxwright") {
+    app_.set_version_flag("--version", "boxwright " BOXWRIGHT_VERSION);
+    app_.require_subcommand(1);
+    // As in the original, a flag that is given twice keeps its later value.
+    app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+    AddTrain(*app_.add_subcommand("train", "Train a detector, or resume a run"));
+    AddEval(*app_.add_subcommand("eval", "Score a checkpoint"));
+    AddDetect(*app_.add_subcommand("detect", "Find objects in photos"));
+  }
+
+  std::variant<Arguments, Help> Parse(std::span<const std::string> words) && {
+    std::vector<std::string> reversed = JoinTruthValues(words);
+    std::ranges::reverse(reversed);
+    try {
+      app_.parse(reversed);
+    } catch (const CLI::CallForHelp&) {
+      return Help{app_.help()};
+    } catch (const CLI::CallForVersion& version) {
+      return Help{std::string(version.what()) + "\n"};
+    } catch (const CLI::ParseError& error) {
+      const std::vector<CLI::App*> chosen = app_.get_subcommands();
+      if (chosen.empty()) {
+        throw Error(std::string(kUsageCode), "", words.empty() ? "a command is needed" : fmt::format("\"{}\" is not a command", words[0]),
+                    "Use train, eval or detect. See boxwright --help.");
+      }
+      throw Error(std::string(kUsageCode), "", error.what(), fmt::format("See boxwright {} --help.", chosen[0]->get_name()));
+    }
+    Finish(*app_.get_subcommands().front());
+    return std::move(arguments_);
+  }
+
+ private:
+  void AddTrain(CLI::App& app) {
+    AddJob(app, "The folder for checkpoints and events; a run that is there is resumed");
+    app.add_option("--checkpoint_every_n", train_.checkpoint_every_n, "Steps between saves (1000); at most ten minutes pass")
+        ->check(AtLeast(1));
+    app.add_option("--eval_every_n", train_.eval_every_n, "Steps between evaluations (as --checkpoint_every_n); 0: never")
+        ->check(AtLeast(0));
+    app.add_option("--seed", train_.seed, "Decides the starting weights, the order of photos and the augmentation (0)");
+    app.add_flag("--record_summaries,!--norecord_summaries", train_.record_pictures, "Whether TensorBoard is shown training photos (true)");
+    AddCommon(app);
+  }
+
+  void AddEval(CLI::App& app) {
+    AddJob(app, "The folder whose latest checkpoint is scored, and which gets the events");
+    for (const char* name : {"--checkpoint_every_n", "--record_summaries"}) Idle(app, name, "nothing is trained");
+    AddCommon(app);
+  }
+
+  void AddDetect(CLI::App& app) {
+    app.add_option("photos", detect_.paths, "Photos, or folders of photos")->required()->take_all();
+    app.add_option("--model_dir", model_dir_, "The folder of a training run, or of an exported model")->required();
+    app.add_option("--pipeline_config_path", arguments_.config_path, "The config, if it is not in that folder");
+    app.add_option("--min_score", detect_.min_score, "The lowest score to report (0.3)");
+    app.add_option("--out", detect_.out, "A folder for the photos with their boxes drawn");
+    AddCommon(app);
+  }
+
+  void AddJob(CLI::App& app, const std::string& about_model_dir) {
+    app.add_option("config,--pipeline_config_path", arguments_.config_path, "The pipeline.config")->required();
+    app.add_option("--model_dir", model_dir_, about_model_dir)->required();
+    app.add_option("--num_train_steps", steps_, "The step at which training ends (the config's num_steps)")->check(AtLeast(1));
+    app.add_option("--checkpoint_dir", score_.checkpoint_dir, "Only score: each new checkpoint of this folder, until the last step");
+    app.add_option("--eval_timeout", score_.timeout_seconds, "Seconds to wait for a new checkpoint (3600)")->check(CLI::NonNegativeNumber.description(""));
+    app.add_option("--sample_1_of_n_eval_examples", arguments_.sample_1_of_n_eval_examples, "Score every nth photo")->check(AtLeast(1));
+
+    app.add_flag("--use_tpu,!--nouse_tpu", use_tpu_, "Only false")->group(kOriginalsFlags);
+    app.add_option("--num_workers", workers_, "Only 1")->check(AtLeast(1))->group(kOriginalsFlags);
+    Idle(app, "--tpu_name", "there are no TPUs");
+    Idle(app, "--eval_on_train_data", "the original ignores it too");
+    Idle(app, "--sample_1_of_n_eval_on_train_examples", "the original ignores it too");
+    app.add_flag("--alsologtostderr,--logtostderr", "Messages always go there")->group(kOriginalsFlags);
+  }
+
+  void AddCommon(CLI::App& app) {
+    app.add_option("--config_override", arguments_.config_override, "Protobuf text that is merged over the config");
+    app.add_option("--threads", machine_.threads, "(the cores that are allowed)")->check(CLI::Range(1, 4096).description(""));
+    app.add_option("--memory", memory_, "The most to use, such as 4G (what is available)")->type_name("SIZE");
+    app.add_option("--precision", precision_, "auto is f32")->check(CLI::IsMember({"auto", "f32", "bf16"}));
+    app.add_option("--device", device_, "auto is cpu")->check(CLI::IsMember({"auto", "cpu", "cuda"}));
+    app.add_option("--instruction_set", machine_.instruction_set, "avx512, avx2 or baseline (the best there is)");
+    app.add_flag("--profile", arguments_.profile, "Print the time of the slowest layers");
+    app.add_flag("--json", "Print the result as one JSON document");
+    if (app.get_name() != "train") app.add_option("--seed", train_.seed, "Nothing here depends on it");
+  }
+
+  // Accepted, so that the original's command lines work, and reported.
+  void Idle(CLI::App& app, const std::string& name, const std::string& reason) {
+    const bool is_switch = name == "--record_summaries" || name == "--eval_on_train_data";
+    CLI::Option* option = is_switch ? app.add_flag(fmt::format("{},!--no{}", name, name.substr(2))) : app.add_option(name);
+    option->description("No effect: " + reason)->group(kOriginalsFlags);
+    idle_.push_back({option, {Severity::kAdvice, "flag-no-effect", name, "has no effect: " + reason, "Leave it out."}});
+  }
+
+  void Refuse(bool given, std::string flag, std::string_view what, std::string fix) {
+    if (!given) return;
+    arguments_.findings.push_back({Severity::kError, "flag-not-built", std::move(flag), fmt::format("{} is not built in Boxwright", what), std::move(fix)});
+  }
+
+  void Finish(const CLI::App& command) {
+    Refuse(use_tpu_, "--use_tpu", "training on TPUs", "Leave it out to train on the CPU.");
+    Refuse(workers_ > 1, "--num_workers", "training on several workers", "Leave it out. One worker uses all the cores.");
+    Refuse(precision_ == "bf16", "--precision", "bf16", "Use f32.");
+    Refuse(device_ == "cuda", "--device", "running on a GPU", "Use cpu.");
+    for (const auto& [option, finding] : idle_) {
+      if (option->count() > 0) arguments_.findings.push_back(finding);
+    }
+    if (memory_) machine_.memory_bytes = ParseBytes(*memory_);
+    if (steps_) arguments_.config_override += fmt::format("\ntrain_config {{ num_steps: {} }}", *steps_);
+    train_.config_path = arguments_.config_path;
+    const auto choose = [&](auto options) {
+      options.model_dir = model_dir_;
+      options.machine = machine_;
+      arguments_.command = std::move(options);
+    };
+    if (command.get_name() == "detect") {
+      choose(detect_);
+    } else if (command.get_name() == "eval" || score_.checkpoint_dir) {
+      choose(score_);
+    } else {
+      choose(train_);
+    }
+  }
+
+  static int64_t ParseBytes(const std::string& text) {
+    double number = 0;
+    std::string unit;
+    std::istringstream in(text);
+    in >> number >> unit;
+    unit = CLI::detail::to_lower(unit);
+    const size_t power = unit.empty() ? std::string::npos : std::string_view("kmgt").find(unit[0]);
+    const double bytes = std::ldexp(number, 10 * static_cast<int>(power + 1));
+    if (power == std::string::npos || !std::set<std::string>{"", "b", "i", "ib"}.contains(unit.substr(1)) || !in.eof() ||
+        !(bytes >= 1 && bytes < static_cast<double>(kLargest))) {
+      throw Error(std::string(kUsageCode), "--memory", fmt::format("\"{}\" is not a size", text), "Write a number and a unit, such as 800M or 1.5G.");
+    }
+    return static_cast<int64_t>(bytes);
+  }
+
+  CLI::App app_;
+  Arguments arguments_;
+  TrainOptions train_;
+  ScoreOptions score_;
+  DetectOptions detect_;
+  MachineOptions machine_;
+  std::string model_dir_, precision_, device_;
+  std::optional<std::string> memory_;
+  std::optional<int64_t> steps_;
+  bool use_tpu_ = false;
+  int64_t workers_ = 1;
+  std::vector<std::pair<const CLI::Option*, Finding>> idle_;
+};
+
+}  // namespace
+
+std::variant<Arguments, Help> ParseArguments(std::span<const std::string> words) { return Parser().Parse(words); }
+
+bool WantsJson(std::span<const std::string> words) { return std::ranges::count(words, "--json") > 0; }
+
+}  // namespace boxwright::cli

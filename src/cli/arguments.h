@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "train/detecting.h"
+#include "train/scoring.h"
+#include "train/training.h"
+
+namespace boxwright::cli {
+
+struct Arguments {
+  std::variant<TrainOptions, ScoreOptions, DetectOptions> command;
+  std::string config_path;  // May be empty for `detect`.
+  std::string config_override;
+  std::optional<int64_t> sample_1_of_n_eval_examples;
+  bool profile = false;
+  Findings findings;  // About flags that have no effect, or ask for what is not built.
+};
+
+// What --help or --version asks for.
+struct Help {
+  std::string text;
+};
+
+inline constexpr std::string_view kUsageCode = "usage";
+
+// The words after the program's name. Throws an Error of kUsageCode.
+std::variant<Arguments, Help> ParseArguments(std::span<const std::string> words);
+
+// Known even if the other words are wrong.
+bool WantsJson(std::span<const std::string> words);
+
+}  // namespace boxwright::cli

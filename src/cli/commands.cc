@@ -1,0 +1,113 @@
+#include "cli/commands.h"
+
+#include <algorithm>
+#include <iostream>
+#include <new>
+
+#include "cli/arguments.h"
+#include "cli/console.h"
+#include "cli/json.h"
+#include "cli/signals.h"
+#include "cli/text.h"
+#include "train/model_folder.h"
+
+namespace boxwright::cli {
+namespace {
+
+class Command {
+ public:
+  explicit Command(bool json) : json_(json) {}
+
+  void Run(Arguments arguments) {
+    ThrowIfErrors(arguments.findings);
+    console_.Report(arguments.findings);
+    cpu::Profile profile;
+    std::visit(
+        [&](auto& options) {
+          if (arguments.profile) options.machine.profile = &profile;
+          Run(arguments, options);
+        },
+        arguments.command);
+    if (!profile.empty()) console_.Say(ProfileTable(profile));
+  }
+
+  void Fail(const Findings& findings) { console_.Report(findings); }
+
+  int Finish() {
+    console_.Clear();
+    const Findings& findings = console_.findings();
+    if (json_) {
+      document_["findings"] = ToJson(findings);
+      std::cout << document_.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+    }
+    if (!std::cout.flush()) Fail({{Severity::kError, "file-io", "standard output", "it could not be written", "Check the disk."}});
+    if (std::ranges::count(findings, kUsageCode, &Finding::code) > 0) return 2;
+    if (std::ranges::count(findings, Severity::kError, &Finding::severity) > 0) return 1;
+    return CaughtSignal() != 0 ? 128 + CaughtSignal() : 0;
+  }
+
+ private:
+  Job Load(const std::string& path, const Arguments& arguments, Purpose purpose) {
+    Job job = LoadJob(path, arguments.config_override, purpose);
+    console_.Report(job.findings);
+    if (job.eval_input && arguments.sample_1_of_n_eval_examples) {
+      job.eval_input->sample_1_of_n_examples = *arguments.sample_1_of_n_eval_examples;
+    }
+    return job;
+  }
+
+  void Print(const std::string& text) {
+    console_.Clear();
+    if (!json_) std::cout << Printable(text);
+  }
+
+  void Run(const Arguments& arguments, const TrainOptions& options) {
+    document_ = ToJson(Train(Load(arguments.config_path, arguments, Purpose::kTrain), options, console_));
+  }
+
+  void Run(const Arguments& arguments, const ScoreOptions& options) {
+    const Job job = Load(arguments.config_path, arguments, Purpose::kEval);
+    const std::optional<ScoreResult> result = ScoreCheckpoints(job, options, console_);
+    if (!result) return;
+    document_ = ToJson(*result, job.labels);
+    Print(EvaluationTables(result->evaluation, job.labels));
+  }
+
+  void Run(const Arguments& arguments, const DetectOptions& options) {
+    const std::string config = arguments.config_path.empty() ? ConfigOfModel(options.model_dir) : arguments.config_path;
+    const Job job = Load(config, arguments, Purpose::kDetect);
+    document_["images"] = Json::array();
+    Detect(job, options, console_, [&](const PhotoResult& result) {
+      if (json_) document_["images"].push_back(ToJson(result, job.labels));
+      Print(DetectionLines(result, job.labels));
+    });
+  }
+
+  bool json_;
+  Console console_;
+  Json document_ = Json::object();
+};
+
+}  // namespace
+
+int RunCommand(std::span<const std::string> words) {
+  CatchSignals();
+  Command command(WantsJson(words));
+  try {
+    std::variant<Arguments, Help> parsed = ParseArguments(words);
+    if (const auto* help = std::get_if<Help>(&parsed)) {
+      std::cout << help->text;
+      return 0;
+    }
+    command.Run(std::get<Arguments>(std::move(parsed)));
+  } catch (const Error& error) {
+    command.Fail(error.findings());
+  } catch (const std::bad_alloc&) {
+    command.Fail({{Severity::kError, "out-of-memory", "", "the system refused more memory", "Give --memory a smaller figure."}});
+  } catch (const std::exception& error) {
+    command.Fail({{Severity::kError, "internal", "", error.what(), "This is a fault in Boxwright. Please report it, with the config."}});
+  }
+  return command.Finish();
+}
+
+}  // namespace boxwright::cli

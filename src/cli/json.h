@@ -1,0 +1,19 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "train/detecting.h"
+#include "train/scoring.h"
+#include "train/training.h"
+
+// Results as --json prints them.
+namespace boxwright::cli {
+
+using Json = nlohmann::ordered_json;
+
+Json ToJson(const Findings& findings);
+Json ToJson(const TrainResult& result);
+Json ToJson(const ScoreResult& result, const LabelMap& labels);
+Json ToJson(const PhotoResult& result, const LabelMap& labels);
+
+}  // namespace boxwright::cli

@@ -1,0 +1,100 @@
+#include "cli/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <vector>
+
+namespace boxwright::cli {
+namespace {
+
+using Row = std::vector<std::string>;
+
+// The first column is aligned left, and the others right.
+std::string Table(const std::vector<Row>& rows) {
+  std::vector<size_t> widths(rows.front().size());
+  const auto characters = [](const std::string& text) {
+    return static_cast<size_t>(std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; }));
+  };
+  for (const Row& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], characters(row[i]));
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    text += fmt::format("{:<{}}", row[0], widths[0]);
+    for (size_t i = 1; i < row.size(); ++i) text += fmt::format("  {:>{}}", row[i], widths[i]);
+    text += '\n';
+  }
+  return text;
+}
+
+std::string Figure(std::optional<double> value) { return value ? fmt::format("{:.3f}", *value) : "-"; }
+
+}  // namespace
+
+std::string Printable(std::string_view text) {
+  std::string printable(text);
+  std::ranges::replace_if(printable, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7F; }, '?');
+  return printable;
+}
+
+std::string Duration(double seconds) {
+  if (seconds < 99.5) return fmt::format("{:.0f} s", seconds);
+  const int64_t minutes = std::llround(seconds / 60);
+  if (minutes < 60) return fmt::format("{} min", minutes);
+  const int64_t hours = minutes / 60;
+  return hours < 48 ? fmt::format("{} h {} min", hours, minutes % 60) : fmt::format("{} d {} h", hours / 24, hours % 24);
+}
+
+std::string EvaluationLine(int64_t step, const Evaluation& evaluation) {
+  std::string line = fmt::format("Step {}, on {} photos:", step, evaluation.photos);
+  for (const Metric& metric : evaluation.metrics) {
+    const std::string name = metric.tag.substr(metric.tag.find('/') + 1);
+    if (name != "mAP" && name != "mAP@.50IOU" && name != "mAP@0.5IOU" && name != "total_loss") continue;
+    line += fmt::format("{} {} {}", line.ends_with(':') ? "" : ",", name, Figure(metric.value));
+  }
+  return line;
+}
+
+std::string EvaluationTables(const Evaluation& evaluation, const LabelMap& labels) {
+  std::vector<Row> figures;
+  for (const Metric& metric : evaluation.metrics) figures.push_back({metric.tag, Figure(metric.value)});
+  std::vector<Row> classes = {{"class", "boxes", "AP", "AP@.50", "AR@100"}};
+  for (const CocoClassScores& scores : evaluation.per_class) {
+    classes.push_back({labels.NameOf(scores.class_id), std::to_string(scores.boxes), Figure(scores.average_precision),
+                       Figure(scores.average_precision_50), Figure(scores.average_recall_100)});
+  }
+  return Table(figures) + "\n" + Table(classes);
+}
+
+std::string DetectionLines(const PhotoResult& result, const LabelMap& labels) {
+  std::string text = fmt::format("{}: {} found\n", result.path, result.detections.size());
+  for (const Detection& found : result.detections) {
+    const Box box = ToPixels(found.box, result.size);
+    text += fmt::format("  {:.2f} {}  top {:.0f}, left {:.0f}, bottom {:.0f}, right {:.0f}\n", found.score,
+                        labels.NameOf(found.class_id), box.ymin, box.xmin, box.ymax, box.xmax);
+  }
+  return text;
+}
+
+std::string ProfileTable(const cpu::Profile& profile) {
+  constexpr size_t kMostLayers = 60;
+  using Entry = std::pair<std::string, cpu::LayerTime>;
+  std::vector<Entry> layers(profile.begin(), profile.end());
+  cpu::LayerTime all;
+  for (const auto& [name, time] : layers) all = {all.forward + time.forward, all.backward + time.backward};
+  layers.emplace_back("all layers", all);
+  const auto seconds = [](const Entry& entry) { return entry.second.forward + entry.second.backward; };
+  std::ranges::sort(layers, std::greater(), seconds);
+  layers.resize(std::min(layers.size(), kMostLayers));
+  std::vector<Row> rows = {{"layer", "forward, s", "backward, s", "share"}};
+  for (const Entry& entry : layers) {
+    rows.push_back({entry.first, Figure(entry.second.forward), Figure(entry.second.backward),
+                    fmt::format("{:.1f}%", 100 * seconds(entry) / seconds(layers.front()))});
+  }
+  return Table(rows);
+}
+
+}  // namespace boxwright::cli

@@ -1,0 +1,125 @@
+#include "engine/checkpoints.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "formats/checkpoint_folder.h"
+
+namespace boxwright {
+namespace {
+
+constexpr std::string_view kOptimizer = "optimizer";
+constexpr std::string_view kAverageSlot = "average";
+// The original keeps moving averages in an optimiser that wraps the real one. Its edge has had two names.
+constexpr std::string_view kWrappedOptimizer = "optimizer/ema_base_optimizer";
+constexpr std::string_view kOldWrappedOptimizer = "optimizer/base_optimizer";
+
+bool IsTrained(const Variable& variable) { return variable.role == Variable::Role::kTrained; }
+
+// Returns whether the checkpoint has the slot for any variable. Those without keep their values.
+bool ReadSlot(const CheckpointReader& checkpoint, const Graph& graph, std::string_view optimizer,
+              std::string_view name, std::span<float> values) {
+  bool found = false;
+  for (const Variable& variable : graph.variables()) {
+    const CheckpointEntry* entry = checkpoint.FindSlot(optimizer, variable.path, name);
+    if (entry == nullptr) continue;
+    checkpoint.Read(*entry, variable.In(values));
+    found = true;
+  }
+  return found;
+}
+
+// Momentum and RMSProp both have a slot "momentum", of opposite signs.
+std::optional<std::string_view> FindOptimizer(const CheckpointReader& checkpoint, const Optimizer& optimizer) {
+  const std::vector<Optimizer::Constant> constants = optimizer.Constants();
+  for (const std::string_view path : {kOptimizer, kWrappedOptimizer, kOldWrappedOptimizer}) {
+    const auto agrees = [&](std::string_view name) {
+      const bool saved = checkpoint.Find(fmt::format("{}/{}", path, name)) != nullptr;
+      return saved == (std::ranges::count(constants, name, &Optimizer::Constant::name) > 0);
+    };
+    if (agrees("momentum") && agrees("rho") && agrees("beta_1")) return path;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string SaveState(const std::string& folder, const Graph& graph, const TrainingState& state,
+                      const RunRecord& record) {
+  const std::string_view optimizer = state.averages ? kWrappedOptimizer : kOptimizer;
+  CheckpointWriter checkpoint;
+  for (const Variable& variable : graph.variables()) {
+    checkpoint.Add(variable.path, variable.shape, variable.In(state.weights.span()));
+    if (!IsTrained(variable)) continue;
+    for (const Optimizer::Slot& slot : state.optimizer.slots()) {
+      checkpoint.AddSlot(optimizer, variable.path, slot.name, variable.shape, variable.In(slot.values.span()));
+    }
+    if (state.averages) {
+      checkpoint.AddSlot(kOptimizer, variable.path, kAverageSlot, variable.shape, variable.In(state.averages->span()));
+    }
+  }
+  const std::vector<Optimizer::Constant> constants = state.optimizer.Constants();
+  for (const Optimizer::Constant& constant : constants) {
+    checkpoint.Add(fmt::format("{}/{}", optimizer, constant.name), {}, {&constant.value, 1});
+  }
+  checkpoint.AddInt64(fmt::format("{}/iter", optimizer), state.step);
+  checkpoint.AddInt64("step", state.step);
+  checkpoint.AddInt64("save_counter", NextCheckpointNumber(folder));
+  AddRunRecord(record, checkpoint);
+  return PublishCheckpoint(folder, checkpoint);
+}
+
+std::optional<int64_t> ReadStep(const CheckpointReader& checkpoint) {
+  const CheckpointEntry* entry = checkpoint.has_object_graph() ? checkpoint.Find("step") : nullptr;
+  return entry == nullptr ? std::nullopt : std::optional(checkpoint.ReadInt64(*entry));
+}
+
+Dialect ReadDialect(const CheckpointReader& checkpoint) {
+  return ReadRunRecord(checkpoint).value_or(RunRecord()).dialect;
+}
+
+Findings RestoreWeights(const CheckpointReader& checkpoint, const Graph& graph, bool averages,
+                        std::span<float> weights) {
+  if (!checkpoint.has_object_graph()) {
+    throw Error("checkpoint-unsupported", checkpoint.prefix(), "this is a TensorFlow 1 checkpoint",
+                "Name it as fine_tune_checkpoint, and train into another folder.");
+  }
+  for (const Variable& variable : graph.variables()) {
+    const CheckpointEntry* entry = checkpoint.Find(variable.path);
+    if (entry == nullptr || entry->shape != variable.shape) {
+      throw Error("checkpoint-mismatch", checkpoint.prefix(),
+                  fmt::format("the config's model has {} of shape {} ({}), but the checkpoint has {}", variable.label,
+                              ToString(variable.shape), variable.path,
+                              entry == nullptr ? "no such variable" : ToString(entry->shape)),
+                  "Use the config that it was trained with. To train a changed model, use a new --model_dir.");
+    }
+    checkpoint.Read(*entry, variable.In(weights));
+  }
+  if (!averages || ReadSlot(checkpoint, graph, kOptimizer, kAverageSlot, weights)) return {};
+  return {{Severity::kWarning, "checkpoint-no-averages", checkpoint.prefix(),
+           "it holds no moving averages, so the weights themselves are used",
+           "Set use_moving_averages: false in eval_config."}};
+}
+
+Findings RestoreState(const CheckpointReader& checkpoint, const Graph& graph, TrainingState& state) {
+  RestoreWeights(checkpoint, graph, false, state.weights.span());
+  state.step = ReadStep(checkpoint).value();
+  if (state.averages) {
+    std::ranges::copy(state.weights.span(), state.averages->span().begin());
+    // At step 0 the original's averages are still zeros.
+    if (state.step > 0) ReadSlot(checkpoint, graph, kOptimizer, kAverageSlot, state.averages->span());
+  }
+  bool found = false;
+  if (const std::optional<std::string_view> optimizer = FindOptimizer(checkpoint, state.optimizer)) {
+    for (Optimizer::Slot& slot : state.optimizer.slots()) {
+      found = ReadSlot(checkpoint, graph, *optimizer, slot.name, slot.values.span()) || found;
+    }
+  }
+  if (found || state.step == 0) return {};
+  return {{Severity::kWarning, "checkpoint-no-optimizer", checkpoint.prefix(),
+           "it holds no state for the config's optimiser, which starts from rest",
+           "If you did not mean to change the optimiser, stop and change it back."}};
+}
+
+}  // namespace boxwright

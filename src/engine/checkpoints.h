@@ -1,0 +1,29 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "base/error.h"
+#include "engine/run_record.h"
+#include "engine/training_state.h"
+
+// A run's state in the layout of the original's training checkpoints.
+namespace boxwright {
+
+// Writes the folder's next checkpoint, and returns its prefix. Hold the folder's lock.
+std::string SaveState(const std::string& folder, const Graph& graph, const TrainingState& state,
+                      const RunRecord& record);
+
+// None for a checkpoint of weights alone, such as those of the model zoo.
+std::optional<int64_t> ReadStep(const CheckpointReader& checkpoint);
+// The dialect that a model must be built in to use the weights.
+Dialect ReadDialect(const CheckpointReader& checkpoint);
+
+// Both throw checkpoint-mismatch unless the checkpoint has every variable.
+// The checkpoint must have a step. There is a warning if it lacks the optimiser's state.
+Findings RestoreState(const CheckpointReader& checkpoint, const Graph& graph, TrainingState& state);
+// There is a warning if it lacks the moving averages that are asked for.
+Findings RestoreWeights(const CheckpointReader& checkpoint, const Graph& graph, bool averages,
+                        std::span<float> weights);
+
+}  // namespace boxwright

@@ -1,0 +1,123 @@
+#include "engine/evaluator.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "detection/pascal_metrics.h"
+#include "engine/flat_pieces.h"
+#include "engine/loss_totals.h"
+#include "engine/pictures.h"
+
+namespace boxwright {
+namespace {
+
+constexpr int kLargestPictureSide = 800;
+// Larger batches are no faster, as their layers no longer fit the cache.
+constexpr int64_t kInferencePixelsPerThread = 200'000;
+
+template <typename Boxed>
+std::vector<Boxed> InPixels(std::vector<Boxed> items, Size size) {
+  for (Boxed& item : items) item.box = ToPixels(item.box, size);
+  return items;
+}
+
+class Scores {
+ public:
+  Scores(const EvalSettings& settings, const LabelMap& labels) : settings_(settings), coco_(labels.ClassIds()), pascal_(labels) {}
+
+  void Add(const Sample& sample, const std::vector<Detection>& found) {
+    const std::vector<Object> objects = InPixels(sample.ground_truth, sample.original_size);
+    const std::vector<Detection> detections = InPixels(found, sample.original_size);
+    coco_.AddImage(objects, detections);
+    if (settings_.metrics != std::vector{EvalSettings::Metric::kCoco}) pascal_.AddImage(objects, detections);
+  }
+
+  void Write(Evaluation& evaluation) const {
+    const CocoScores coco = coco_.Scores();
+    evaluation.per_class = coco.per_class;
+    for (const EvalSettings::Metric metric : settings_.metrics) {
+      const auto mean = metric == EvalSettings::Metric::kPascal ? PascalEvaluator::Mean::kOverClasses
+                                                                : PascalEvaluator::Mean::kWeighted;
+      const std::vector<Metric> figures = metric == EvalSettings::Metric::kCoco ? coco.metrics : pascal_.Scores(mean);
+      evaluation.metrics.insert(evaluation.metrics.end(), figures.begin(), figures.end());
+    }
+  }
+
+ private:
+  const EvalSettings& settings_;
+  CocoEvaluator coco_;
+  PascalEvaluator pascal_;
+};
+
+double Penalties(const Graph& graph, std::span<const float> weights) {
+  double sum = 0;
+  for (const FlatPiece& piece : FlatPieces(graph)) sum += PenaltyOf(piece, weights);
+  return sum;
+}
+
+}  // namespace
+
+Evaluator::Evaluator(Runner& runner, const ModelSettings& model, const InputSettings& input, EvalSettings settings,
+                     LabelMap labels, bool penalizes)
+    : runner_(runner),
+      resizer_(model.resizer),
+      input_(input, model.resizer, runner.detector().network().scaling, 0),
+      settings_(std::move(settings)),
+      labels_(std::move(labels)),
+      penalizes_(penalizes) {}
+
+void Evaluator::FitTo(int64_t bytes) { batch_size_ = InferenceBatchSize(runner_, Task::kEvaluate, resizer_, bytes); }
+
+std::optional<Evaluation> Evaluator::Run(std::span<const float> weights, const Progress& progress) {
+  Evaluation evaluation = {.photos = input_.length().value()};
+  Scores scores(settings_, labels_);
+  LossTotals totals;
+  Batch batch;
+  for (int64_t first = 0; first < evaluation.photos; first += batch_size_) {
+    if (!progress(first, evaluation.photos)) return std::nullopt;
+    input_.Read(first, static_cast<int>(std::min(batch_size_, evaluation.photos - first)), runner_.pool(), batch);
+    const Outcome outcome = runner_.Forward(Task::kEvaluate, batch, weights, Random(first)).outcome;
+    totals.Add(outcome);
+    for (int64_t i = 0; i < std::ssize(batch.samples); ++i) {
+      scores.Add(batch.samples[i], outcome.detections[i]);
+      if (first + i >= settings_.num_visualizations) continue;
+      evaluation.pictures.push_back(Picture(first + i, outcome.detections[i], batch.samples[i].ground_truth));
+    }
+  }
+  scores.Write(evaluation);
+  const auto penalty = penalizes_ ? std::optional(Penalties(runner_.detector().graph(), weights)) : std::nullopt;
+  for (const Loss& loss : totals.Losses(penalty)) evaluation.metrics.push_back({loss.tag, loss.value});
+  return evaluation;
+}
+
+Image Evaluator::Picture(int64_t position, std::span<const Detection> detections, std::span<const Object> truth) const {
+  const Image photo = Shrunk(input_.Photo(position), kLargestPictureSide);
+  std::array pair = {photo, photo};
+  auto count = std::ranges::count_if(detections, [&](const Detection& one) { return one.score > settings_.min_score_to_draw; });
+  if (settings_.max_boxes_to_draw > 0) count = std::min<int64_t>(count, settings_.max_boxes_to_draw);
+  DrawDetections(detections.first(count), labels_, pair[0]);
+  DrawObjects(truth, labels_, pair[1]);
+  return SideBySide(pair);
+}
+
+int64_t InferenceBatchSize(const Runner& runner, Task task, const Resizer& resizer, int64_t bytes) {
+  const Size size = LargestInput(resizer, 1);
+  const int64_t worthwhile = DivideUp(kInferencePixelsPerThread * runner.pool().size(), Pixels(size));
+  const int64_t images = runner.MostImages(task, resizer.FixedSize() ? worthwhile : 1, size, bytes);
+  if (images == 0) throw TooLargeForMemory(runner, task, size, bytes);
+  return images;
+}
+
+Error TooLargeForMemory(const Runner& runner, Task task, Size size, int64_t bytes) {
+  const int64_t needed = runner.PassBytes(task, 1, size);
+  return {"out-of-memory", "--memory",
+          fmt::format("{} one image of {} x {} takes {} MiB more than there is",
+                      task == Task::kTrain ? "training on" : "running", size.height, size.width,
+                      DivideUp(needed - bytes, 1 << 20)),
+          "Allow more memory, or make the image or the model smaller."};
+}
+
+}  // namespace boxwright

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "formats/checkpoint_reader.h"
+#include "formats/checkpoint_writer.h"
+#include "models/settings.h"
+
+namespace boxwright {
+
+// What a checkpoint holds beyond the original's: what it takes to go on exactly as an unbroken run would.
+struct RunRecord {
+  Dialect dialect = Dialect::kKeras;
+  uint64_t seed = 0;
+  int64_t position = 0;  // The samples read so far.
+  int64_t batch_size = 0;
+  int64_t micro_batch = 0;
+  int pieces = 0;
+  std::string instruction_set;
+
+  bool operator==(const RunRecord&) const = default;
+};
+
+void AddRunRecord(const RunRecord& record, CheckpointWriter& checkpoint);
+// None if the original wrote the checkpoint.
+std::optional<RunRecord> ReadRunRecord(const CheckpointReader& checkpoint);
+
+}  // namespace boxwright

@@ -1,0 +1,91 @@
+#include "engine/trainer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "engine/schedule.h"
+
+namespace boxwright {
+
+Trainer::Trainer(Runner& runner, TrainSettings settings, TrainingState& state)
+    : runner_(runner),
+      settings_(std::move(settings)),
+      state_(state),
+      pieces_(FlatPieces(runner.detector().graph())),
+      gradients_(runner.detector().graph().flat_size()) {}
+
+void Trainer::Accumulate(const Batch& part, Random random) {
+  const Runner::Pass pass = runner_.Forward(Task::kTrain, part, state_.weights.span(), random);
+  pass.executor.Backward(gradients_.span());
+  totals_.Add(pass.outcome);
+  ++parts_;
+}
+
+StepReport Trainer::Finish() {
+  struct Sums {
+    double penalty = 0;
+    double squares = 0;
+  };
+  std::vector<Sums> sums(pieces_.size());
+  runner_.pool().ParallelFor(std::ssize(pieces_), [&](int64_t index, int) {
+    const FlatPiece& piece = pieces_[index];
+    const Variable::Role role = piece.variable->role;
+    const std::span<const float> w = piece.In(state_.weights.span());
+    const std::span<float> g = piece.In(gradients_.span());
+    if (settings_.add_regularization_loss) sums[index].penalty = PenaltyOf(piece, state_.weights.span());
+    if (role == Variable::Role::kFrozen) return;
+    // The parts move a statistic by the mean of their amounts, as the original's replicas do.
+    const auto share = static_cast<float>(1 / (role == Variable::Role::kStatistic ? parts_ : totals_.divisor()));
+    const Penalty penalty = settings_.add_regularization_loss ? piece.variable->penalty : Penalty();
+    for (size_t i = 0; i < g.size(); ++i) {
+      g[i] = share * g[i] + penalty.l2 * w[i] + (w[i] > 0 ? penalty.l1 : 0) - (w[i] < 0 ? penalty.l1 : 0);
+    }
+    // A statistic is no part of the norm, but times 0 it still shows a NaN or an infinity.
+    const float factor = role == Variable::Role::kStatistic ? 0 : 1;
+    sums[index].squares = SumOf(std::ssize(g), [&](int64_t i) { return factor * g[i] * g[i]; });
+  });
+
+  Sums total;
+  for (const Sums& one : sums) total = {total.penalty + one.penalty, total.squares + one.squares};
+  StepReport report = {totals_.Losses(settings_.add_regularization_loss ? std::optional(total.penalty) : std::nullopt),
+                       RateAt(settings_.optimizer.schedule, state_.step), std::sqrt(total.squares)};
+  report.finite = std::isfinite(report.losses.back().value) && std::isfinite(report.gradient_norm);
+  totals_ = {};
+  parts_ = 0;
+  return report;
+}
+
+void Trainer::Apply(const StepReport& report) {
+  const double clip = settings_.clip_norm;
+  const auto factor = static_cast<float>(clip > 0 ? clip / std::max(report.gradient_norm, clip) : 1);
+  runner_.pool().ParallelFor(std::ssize(pieces_), [&](int64_t index, int) {
+    const FlatPiece& piece = pieces_[index];
+    const std::span<float> w = piece.In(state_.weights.span());
+    const std::span<float> g = piece.In(gradients_.span());
+    if (piece.variable->role == Variable::Role::kFrozen) return;
+    if (piece.variable->role == Variable::Role::kTrained) {
+      state_.optimizer.Update(state_.step, piece.range, factor, gradients_.span(), state_.weights.span());
+    } else {
+      std::ranges::transform(w, g, w.begin(), std::minus());
+    }
+    std::ranges::fill(g, 0.F);
+    if (state_.averages) MoveAverages(piece);
+  });
+  ++state_.step;
+}
+
+// As in the original, the average follows closely at first.
+void Trainer::MoveAverages(const FlatPiece& piece) {
+  const std::span<const float> w = piece.In(state_.weights.span());
+  const std::span<float> average = piece.In(state_.averages->span());
+  if (piece.variable->role != Variable::Role::kTrained) {
+    std::ranges::copy(w, average.begin());
+    return;
+  }
+  const auto count = static_cast<float>(state_.step + 1);
+  const float decay = std::min(*settings_.optimizer.moving_average_decay, (1 + count) / (10 + count));
+  for (size_t i = 0; i < w.size(); ++i) average[i] -= (1 - decay) * (average[i] - w[i]);
+}
+
+}  // namespace boxwright

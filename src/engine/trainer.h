@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/flat_pieces.h"
+#include "engine/loss_totals.h"
+#include "engine/runner.h"
+#include "engine/training_state.h"
+
+namespace boxwright {
+
+struct StepReport {
+  std::vector<Loss> losses;  // The last is the total.
+  float learning_rate = 0;
+  double gradient_norm = 0;  // Before clipping.
+  bool finite = true;        // If not, the step must not be applied.
+};
+
+// One step is Accumulate for each part of a batch, then Finish, then Apply. Only Apply changes the state.
+class Trainer {
+ public:
+  Trainer(Runner& runner, TrainSettings settings, TrainingState& state);
+
+  void Accumulate(const Batch& part, Random random);
+  StepReport Finish();
+  // Between Finish and Apply: of the total loss, not clipped.
+  std::span<const float> gradients() const { return gradients_.span(); }
+  void Apply(const StepReport& report);
+
+ private:
+  void MoveAverages(const FlatPiece& piece);
+
+  Runner& runner_;
+  TrainSettings settings_;
+  TrainingState& state_;
+  std::vector<FlatPiece> pieces_;
+  Pages gradients_;
+  LossTotals totals_;
+  int parts_ = 0;
+};
+
+}  // namespace boxwright

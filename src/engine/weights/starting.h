@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "base/error.h"
+#include "base/thread_pool.h"
+#include "engine/settings.h"
+#include "engine/weights/source.h"
+
+namespace boxwright {
+
+// Each variable's values depend on the seed and its path alone.
+void InitializeWeights(const Graph& graph, Random random, ThreadPool& pool, std::span<float> weights);
+
+struct LoadReport {
+  std::string summary;  // What was loaded, and what starts afresh.
+  Findings findings;
+};
+
+// Overwrites what the source has of the parts that the settings ask for.
+// Throws checkpoint-mismatch, naming the first variable, if the backbone or the neck would load only in part.
+LoadReport LoadStartingWeights(const WeightSource& source, const StartingWeights& settings, const Network& network,
+                               std::span<float> weights);
+
+}  // namespace boxwright

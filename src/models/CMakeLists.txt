@@ -1,0 +1,1 @@
+boxwright_room(models USES base detection graph imaging)

@@ -1,0 +1,115 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "models/backbones/networks.h"
+
+namespace boxwright::backbones {
+namespace {
+
+// Stages have the numbers of their levels: 2 to 5.
+class ResNet {
+ public:
+  // How a stage differs from one that keeps its size.
+  struct Pace {
+    int first_stride = 1;
+    int last_stride = 1;
+    int dilation = 1;
+  };
+
+  ResNet(const Layers& layers, const BackboneSettings& settings)
+      : layers_(layers), settings_(settings), hyperparams_(settings.hyperparams.value()) {}
+
+  Value Stem(Value image) const {
+    const Value x = layers_.Unit(image, UnitName::InBackbone("conv1_conv", "conv1_bn", "conv1"), Width(64),
+                                 Square(7, 2, Padding::kSymmetric), hyperparams_, {});
+    return layers_.Add(op::MaxPool{Square(3, 2, is_torch() ? Padding::kSymmetric : Padding::kSame)}, {x}, "pool1_pool");
+  }
+
+  Value Stage(Value x, int stage, Pace pace) const {
+    const int blocks = BlockCount(stage);
+    for (int block = 1; block <= blocks; ++block) {
+      const int stride = (block == 1 ? pace.first_stride : 1) * (block == blocks ? pace.last_stride : 1);
+      // Torch's weights expect the first 3x3 to see the finer map of the stage before.
+      x = Block(x, stage, block, stride, block == 1 && is_torch() ? 1 : pace.dilation);
+    }
+    return x;
+  }
+
+ private:
+  bool is_torch() const { return settings_.dialect == Dialect::kTorch; }
+
+  int Width(int channels) const {
+    return std::max(static_cast<int>(channels * double{settings_.depth_multiplier}), settings_.min_depth);
+  }
+
+  int BlockCount(int stage) const {
+    if (stage == 3) return settings_.kind == Backbone::kResNet152 ? 8 : 4;
+    if (stage != 4) return 3;
+    if (settings_.kind == Backbone::kResNet50) return 6;
+    return settings_.kind == Backbone::kResNet101 ? 23 : 36;
+  }
+
+  Value Block(Value input, int stage, int block, int stride, int dilation) const {
+    const std::string prefix = fmt::format("conv{}_block{}", stage, block);
+    const auto normalized = [&](Value x, int index, int channels, const Window& window) {
+      constexpr std::array kTf1Names = {"shortcut", "conv1", "conv2", "conv3"};
+      const UnitName name = UnitName::InBackbone(
+          fmt::format("{}_{}_conv", prefix, index), fmt::format("{}_{}_bn", prefix, index),
+          fmt::format("block{}/unit_{}/bottleneck_v1/{}", stage - 1, block, kTf1Names.at(index)));
+      x = layers_.Conv(x, name.conv, Width(channels), window, KernelStyle::Of(hyperparams_), {});
+      return layers_.Norm(x, name.norm, hyperparams_.batch_norm);
+    };
+    const int channels = 16 << stage;
+    const bool strides_early = block == 1 && !is_torch();
+    Value x = normalized(input, 1, channels, Square(1, strides_early ? stride : 1));
+    x = layers_.Activate(x, hyperparams_.activation);
+    x = normalized(x, 2, channels, Square(3, strides_early ? 1 : stride, Padding::kSymmetric, dilation));
+    x = layers_.Activate(x, hyperparams_.activation);
+    x = normalized(x, 3, 4 * channels, {});
+
+    Value shortcut = input;
+    if (block == 1) {
+      shortcut = normalized(input, 0, 4 * channels, Square(1, stride));
+    } else if (stride > 1) {
+      shortcut = layers_.Add(op::MaxPool{Square(1, stride)}, {input}, prefix + "_subsample");
+    }
+    return layers_.Activate(layers_.Add(op::Add{}, {shortcut, x}, prefix + "_add"), hyperparams_.activation);
+  }
+
+  const Layers& layers_;
+  const BackboneSettings& settings_;
+  Hyperparams hyperparams_;
+};
+
+}  // namespace
+
+// Under a pyramid, slim subsamples between stages, which is what Keras's strided 1x1 layers do.
+std::vector<Value> ResNetPyramid(const Layers& layers, Value image, const BackboneSettings& settings) {
+  const ResNet net(layers, settings);
+  std::vector<Value> levels = {net.Stage(net.Stem(image), 2, {})};
+  for (int stage = 3; stage <= 5; ++stage) levels.push_back(net.Stage(levels.back(), stage, {.first_stride = 2}));
+  return levels;
+}
+
+Value ResNetFirstStage(const Layers& layers, Value image, const BackboneSettings& settings, int stride) {
+  const ResNet net(layers, settings);
+  const int last_stride = stride / 8;
+  const int dilation = 16 / stride;
+  Value x = net.Stem(image);
+  if (settings.dialect == Dialect::kSlim) {
+    x = net.Stage(x, 2, {.last_stride = 2});
+    x = net.Stage(x, 3, {.last_stride = last_stride});
+    return net.Stage(x, 4, {.dilation = dilation});
+  }
+  x = net.Stage(x, 2, {});
+  x = net.Stage(x, 3, {.first_stride = 2});
+  return net.Stage(x, 4, {.first_stride = last_stride, .dilation = dilation});
+}
+
+Value ResNetSecondStage(const Layers& layers, Value crops, const BackboneSettings& settings) {
+  return ResNet(layers, settings).Stage(crops, 5, {.first_stride = settings.dialect == Dialect::kSlim ? 1 : 2});
+}
+
+}  // namespace boxwright::backbones

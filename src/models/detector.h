@@ -1,0 +1,81 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/thread_pool.h"
+#include "graph/executor.h"
+#include "models/network.h"
+#include "models/settings.h"
+#include "models/stage.h"
+
+namespace boxwright {
+
+enum class Task {
+  kTrain,     // Losses.
+  kEvaluate,  // Losses and detections.
+  kDetect,    // Detections.
+};
+
+// A batch as a detector sees it.
+struct Images {
+  Size size;  // Padding included.
+  std::span<const float> pixels;
+  std::vector<Size> true_sizes;
+  std::vector<std::span<const Object>> objects;  // Relative to the padded image.
+
+  int64_t count() const { return std::ssize(true_sizes); }
+};
+
+// What a forward pass gives. It also holds what was fed, so keep it until the pass ends.
+struct Outcome {
+  // Sums that are still to be divided by the whole batch's `weight`, or by 1 if that is less.
+  // So a batch may be run in parts.
+  std::vector<Loss> losses;
+  double weight = 0;
+  std::vector<std::vector<Detection>> detections;  // For each image, relative to its unpadded part.
+
+  std::vector<StageTargets> targets;  // For each stage.
+  std::vector<Box> windows;
+  std::vector<Box> proposals;
+};
+
+// A network, and the matching and sampling that are done between its parts.
+class Detector {
+ public:
+  virtual ~Detector() = default;
+
+  const Network& network() const { return network_; }
+  const Graph& graph() const { return network_.graph; }
+  void Freeze(VariableId id) { network_.graph.Freeze(id); }
+
+  virtual Request MakeRequest(Task task, int64_t images, Size size) const = 0;
+  // The executor must be of MakeRequest's request, to which results may be added, and have begun a pass.
+  virtual Outcome Forward(Task task, const Images& images, Executor& executor, ThreadPool& pool,
+                          Random random) const = 0;
+
+ protected:
+  explicit Detector(const BackboneSettings& backbone);
+
+  Network& building() { return network_; }
+  // Adds the steps from predictions to detections. `mask` is empty, or as for op::Nms.
+  Value AddDetections(Value boxes, Value logits, const PostProcessing& settings, const std::vector<Value>& mask);
+  // With the image and the clip windows as its feeds.
+  Request StartRequest(Task task, int64_t images, Size size) const;
+  // The rows of each image in a value [batch, rows, columns].
+  int64_t RowCount(Request request, Value value) const;
+  // `unit` is the size that the windows are measured in.
+  Outcome StartPass(const Images& images, Size unit, Executor& executor) const;
+
+ private:
+  Network network_;
+  Value windows_;
+};
+
+std::unique_ptr<Detector> MakeDetector(const ModelSettings& settings);
+
+// For each image, the rows of an op::Nms's result that are not padding.
+std::vector<std::vector<Detection>> FetchDetections(Executor& executor, Value nms);
+
+}  // namespace boxwright

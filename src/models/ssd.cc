@@ -1,0 +1,87 @@
+#include "models/ssd.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "graph/box_arrays.h"
+#include "models/backbones/backbone.h"
+#include "models/necks.h"
+
+namespace boxwright {
+namespace {
+
+class Ssd final : public Detector {
+ public:
+  Ssd(const SsdSettings& settings, int classes) : Detector(settings.backbone), settings_(settings), classes_(classes) {
+    Network& network = building();
+    std::vector<Value> maps = AddNeck(network, AddSsdBackbone(network, settings), settings);
+    for (size_t level = 0; level < maps.size(); ++level) network.landmarks["features/" + std::to_string(level)] = maps[level];
+    predictions_ = AddSsdHeads(network, maps, settings, classes);
+    maps.insert(maps.begin(), network.image);
+    anchors_ = network.graph.Add(op::Anchors{settings.anchors}, maps, "anchors");
+    boxes_ = network.graph.Add(op::DecodeBoxes{settings.coder}, {predictions_.codes, anchors_}, "boxes");
+    detections_ = AddDetections(boxes_, predictions_.logits, settings.post_processing, {});
+    losses_ = StageLosses(network.graph, predictions_,
+                          {"Loss/localization_loss", "Loss/classification_loss", settings.huber_delta, settings.class_loss,
+                           settings.localization_weight / (settings.normalize_localization_by_code_size ? 4.F : 1.F),
+                           settings.classification_weight});
+    network.landmarks.insert(
+        {{"anchors", anchors_}, {"box_encodings", predictions_.codes}, {"class_logits", predictions_.logits}});
+  }
+
+  Request MakeRequest(Task task, int64_t images, Size size) const override {
+    Request request = StartRequest(task, images, size);
+    if (task != Task::kTrain) request.results.push_back(detections_);
+    if (task == Task::kDetect) return request;
+    losses_.AddTo(request, images, RowCount(request, predictions_.codes), settings_.hard_examples.has_value());
+    request.results.push_back(anchors_);
+    if (settings_.hard_examples) request.results.push_back(boxes_);
+    return request;
+  }
+
+  Outcome Forward(Task task, const Images& images, Executor& executor, ThreadPool& pool, Random) const override {
+    Outcome outcome = StartPass(images, images.size, executor);
+    if (task != Task::kTrain) outcome.detections = FetchDetections(executor, detections_);
+    if (task == Task::kDetect) return outcome;
+
+    const std::span<const Box> anchors = AsBoxes(executor.Fetch(anchors_));
+    StageTargets& targets = outcome.targets.emplace_back(images.count(), std::ssize(anchors));
+    pool.ParallelFor(images.count(), [&](int64_t image, int) {
+      targets.Assign(image, Match(settings_.matcher, images.objects[image], anchors), {settings_.coder, classes_, settings_.negative_class_weight},
+                     images.objects[image], anchors);
+      if (settings_.encode_background_as_zeros) std::ranges::replace(targets.Of(image).labels, 0.F, kNoClassLabel);
+    });
+    losses_.Feed(executor, targets);
+    if (settings_.hard_examples) losses_.Mine(executor, *settings_.hard_examples, AsBoxes(executor.Fetch(boxes_)), targets);
+    outcome.weight = Normalize(task, targets);
+    losses_.Fetch(executor, outcome.losses);
+    return outcome;
+  }
+
+ private:
+  // The original evaluates one photo at a time, and averages the losses.
+  double Normalize(Task task, StageTargets& targets) const {
+    const auto matches = [&](std::span<const float> weights) {
+      return settings_.normalize_by_matches ? std::reduce(weights.begin(), weights.end(), 0.0) : 0;
+    };
+    if (task == Task::kTrain) return matches(targets.box_weights);
+    for (int64_t image = 0; image < targets.images; ++image) {
+      targets.Scale(image, static_cast<float>(1 / std::max(matches(targets.Of(image).box_weights), 1.0)));
+    }
+    return static_cast<double>(targets.images);
+  }
+
+  SsdSettings settings_;
+  int classes_;
+  Predictions predictions_;
+  Value anchors_ = 0, boxes_ = 0, detections_ = 0;
+  StageLosses losses_;
+};
+
+}  // namespace
+
+std::unique_ptr<Detector> MakeSsd(const SsdSettings& settings, int classes) {
+  return std::make_unique<Ssd>(settings, classes);
+}
+
+}  // namespace boxwright

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "detection/hard_example_miner.h"
+#include "detection/targets.h"
+#include "graph/executor.h"
+#include "models/heads.h"
+
+namespace boxwright {
+
+// What the rows (anchors or proposals) of a batch should predict, image after image.
+struct StageTargets {
+  StageTargets(int64_t images, int64_t rows_per_image);
+
+  template <typename T>
+  std::span<T> Of(std::vector<T>& array, int64_t image) const {
+    const size_t size = array.size() / images;
+    return std::span(array).subspan(image * size, size);
+  }
+  Targets Of(int64_t image);
+
+  // Fills one image's targets from the result of Match. Each row's loss then counts by its weight.
+  void Assign(int64_t image, std::span<const int> row_match, const TargetSettings& settings,
+              std::span<const Object> objects, std::span<const Box> row_boxes);
+  // Makes the losses of one image count at these rows alone.
+  void Keep(int64_t image, std::span<const int> kept_rows);
+  void Scale(int64_t image, float factor);
+
+  int64_t images;
+  int64_t rows;
+  std::vector<int> match;
+  std::vector<float> boxes, box_weights, labels, class_weights;
+  std::vector<float> box_shares, class_shares;  // What each row's losses are multiplied by.
+};
+
+struct Loss {
+  std::string tag;  // As the original names it in TensorBoard.
+  double value = 0;
+};
+
+// The box loss and the class loss of one head.
+class StageLosses {
+ public:
+  struct Settings {
+    std::string box_tag;
+    std::string class_tag;
+    float huber_delta = 1;
+    ClassLossKind class_loss;
+    float box_weight = 1;
+    float class_weight = 1;
+  };
+
+  StageLosses() = default;
+  StageLosses(Graph& graph, const Predictions& predictions, Settings settings);
+
+  void AddTo(Request& request, int64_t images, int64_t rows, bool mines) const;
+  // The targets must outlive the pass. Their shares are not read before Fetch.
+  void Feed(Executor& executor, const StageTargets& targets) const;
+  // Keeps the hardest rows of each image. `boxes` has one for each row of the batch.
+  void Mine(Executor& executor, const HardExampleSettings& settings, std::span<const Box> boxes,
+            StageTargets& targets) const;
+  void Fetch(Executor& executor, std::vector<Loss>& losses) const;
+
+ private:
+  Settings settings_;
+  Value boxes_ = 0, labels_ = 0, box_shares_ = 0, class_shares_ = 0;
+  Value box_rows_ = 0, class_rows_ = 0, box_sum_ = 0, class_sum_ = 0;
+};
+
+}  // namespace boxwright

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "config/job.h"
+
+namespace boxwright {
+
+// Copies the resolved config and the label map into a model folder. If files of the user's already have their
+// names, or the run was started from that very config, the copies go into a subfolder.
+void SaveJobFiles(const Job& job, const std::string& config_path, const std::string& model_dir);
+
+// The config to use for a folder's checkpoints.
+std::string ConfigOfModel(const std::string& model_dir);
+
+}  // namespace boxwright

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "cpu/device.h"
+#include "engine/runner.h"
+
+namespace boxwright {
+
+// What is not given is chosen to suit the machine.
+struct MachineOptions {
+  std::optional<int> threads;
+  std::optional<int64_t> memory_bytes;
+  std::optional<std::string> instruction_set;
+  cpu::Profile* profile = nullptr;
+
+  int ThreadCount() const;
+};
+
+// A detector with the threads, the device and the memory budget that it runs in.
+class Rig {
+ public:
+  Rig(ModelSettings model, Dialect dialect, const MachineOptions& machine, int pieces);
+  // For results that need not repeat those of another run.
+  Rig(ModelSettings model, Dialect dialect, const MachineOptions& machine);
+
+  Detector& detector() { return *detector_; }
+  const Graph& graph() const { return detector_->graph(); }
+  ThreadPool& pool() { return pool_; }
+  Device& device() { return *device_; }
+  Runner& runner() { return runner_; }
+
+  // What is left of the budget for a pass, beside the program itself and `kept` bytes of weights.
+  int64_t BytesForPass(int64_t kept) const;
+
+ private:
+  int64_t budget_;
+  ThreadPool pool_;
+  std::unique_ptr<Detector> detector_;
+  std::unique_ptr<Device> device_;
+  Runner runner_;
+};
+
+}  // namespace boxwright

@@ -1,0 +1,53 @@
+#include "train/run_choices.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/arithmetic.h"
+#include "cpu/instruction_set.h"
+#include "engine/evaluator.h"
+
+namespace boxwright {
+
+RunChoices::RunChoices(std::optional<RunRecord> saved, std::string where, const MachineOptions& machine,
+                       std::optional<uint64_t> seed)
+    : saved_(std::move(saved)), where_(std::move(where)) {
+  const std::vector<std::string> available = cpu::AvailableInstructionSets();
+  record_ = saved_.value_or(RunRecord{.pieces = cpu::Tuning::PiecesFor(machine.ThreadCount())});
+  if (std::ranges::count(available, record_.instruction_set) == 0) record_.instruction_set = available.front();
+  record_.instruction_set = machine.instruction_set.value_or(record_.instruction_set);
+  record_.seed = seed.value_or(record_.seed);
+}
+
+void RunChoices::FitBatch(const Job& job, const Runner& runner, int64_t bytes) {
+  const int64_t batch = job.train.batch_size;
+  const int64_t wanted = record_.batch_size == batch ? record_.micro_batch : batch;
+  const Resizer& resizer = job.model.resizer;
+  int64_t most = runner.MostImages(Task::kTrain, wanted, LargestInput(resizer, wanted), bytes);
+  if (most == 0) most = runner.MostImages(Task::kTrain, 1, LargestInput(resizer, 1), bytes);
+  if (most == 0) throw TooLargeForMemory(runner, Task::kTrain, LargestInput(resizer, 1), bytes);
+  record_.batch_size = batch;
+  record_.micro_batch = DivideUp(batch, DivideUp(batch, most));
+}
+
+Findings RunChoices::Departures() const {
+  if (!saved_) return {};
+  std::vector<std::string> changes;
+  const auto compare = [&](std::string_view name, auto field) {
+    if ((*saved_).*field == record_.*field) return;
+    changes.push_back(fmt::format("{} {} is now {}", name, (*saved_).*field, record_.*field));
+  };
+  compare("seed", &RunRecord::seed);
+  compare("instruction set", &RunRecord::instruction_set);
+  compare("batch size", &RunRecord::batch_size);
+  compare("images at once", &RunRecord::micro_batch);
+  if (changes.empty()) return {};
+  return {{Severity::kWarning, "resume-differs", where_,
+           fmt::format("the run will not repeat an unbroken one exactly: {}", fmt::join(changes, "; ")),
+           "Nothing is lost. To repeat it, resume with the same flags, memory and kind of processor."}};
+}
+
+}  // namespace boxwright

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "config/job.h"
+#include "engine/run_record.h"
+#include "train/rig.h"
+
+// Choices that change a run's results. A flag comes first, then what the run chose before, then the machine.
+namespace boxwright {
+
+class RunChoices {
+ public:
+  // `where` names the checkpoint that `saved` is from.
+  RunChoices(std::optional<RunRecord> saved, std::string where, const MachineOptions& machine,
+             std::optional<uint64_t> seed);
+
+  // Splits the batch, if need be, so that a part fits in `bytes`. Throws out-of-memory if one image does not.
+  void FitBatch(const Job& job, const Runner& runner, int64_t bytes);
+
+  // Its dialect and position are for the caller to set.
+  RunRecord& record() { return record_; }
+  // A warning if the run cannot go on as it would have.
+  Findings Departures() const;
+
+ private:
+  std::optional<RunRecord> saved_;
+  std::string where_;
+  RunRecord record_;
+};
+
+}  // namespace boxwright

@@ -1,0 +1,109 @@
+#include "train/scoring.h"
+
+#include <fmt/format.h>
+
+#include <chrono>
+#include <thread>
+
+#include "base/stopwatch.h"
+#include "formats/checkpoint_folder.h"
+#include "train/event_log.h"
+#include "train/trained_model.h"
+
+namespace boxwright {
+namespace {
+
+constexpr std::chrono::milliseconds kPause(250);
+
+class Scorer {
+ public:
+  Scorer(const Job& job, const ScoreOptions& options, Observer& observer)
+      : job_(job), options_(options), observer_(observer), log_(options.model_dir, job.eval.name) {}
+
+  std::optional<ScoreResult> Once(const std::string& prefix) {
+    const CheckpointReader checkpoint(prefix);
+    TrainedModel model(job_, checkpoint, options_.machine, observer_);
+    Evaluator evaluator(model.runner(), job_.model, job_.eval_input.value(), job_.eval, job_.labels, job_.train.add_regularization_loss);
+    evaluator.FitTo(model.BytesForPass());
+    const int64_t step = ReadStep(checkpoint).value_or(0);
+    std::optional<Evaluation> evaluation = Score(evaluator, model.weights(), step, observer_);
+    if (!evaluation) return std::nullopt;
+    try {
+      log_.Add(step, *evaluation);
+    } catch (const Error& error) {
+      // The scores are worth having even from a folder that cannot be written to.
+      Finding finding = error.findings().front();
+      finding.severity = Severity::kWarning;
+      finding.message = "the scores were not saved for TensorBoard: " + finding.message;
+      observer_.Report({finding});
+    }
+    return ScoreResult{step, prefix, *std::move(evaluation)};
+  }
+
+  std::optional<ScoreResult> Watch(const std::string& folder) {
+    std::optional<ScoreResult> last;
+    while (!last || !IsFinal(last->step)) {
+      const std::optional<std::string> prefix = Await(folder, last);
+      if (!prefix) break;
+      since_scoring_ = {};
+      if (std::optional<ScoreResult> result = Once(*prefix)) last = std::move(result);
+    }
+    if (last || observer_.ShouldStop()) return last;
+    throw Error("checkpoint-not-found", folder, fmt::format("no checkpoint came in {} s", options_.timeout_seconds),
+                "Start training into that folder, or raise --eval_timeout.");
+  }
+
+ private:
+  bool IsFinal(int64_t step) const { return job_.train.steps > 0 && step >= job_.train.steps; }
+
+  // A new checkpoint waits for the config's interval, unless it is the last that can be expected.
+  std::optional<std::string> Await(const std::string& folder, const std::optional<ScoreResult>& last) {
+    const Stopwatch waited;
+    for (bool told = false; !observer_.ShouldStop(); told = true) {
+      std::optional<std::string> latest = LatestCheckpoint(folder);
+      const bool is_late = waited.Seconds() >= options_.timeout_seconds;
+      if (latest && (!last || *latest != last->checkpoint) &&
+          (!last || is_late || since_scoring_.Seconds() >= job_.eval.interval_seconds || IsFinal(StepOf(*latest)))) {
+        return latest;
+      }
+      if (is_late) break;
+      if (!told) {
+        observer_.Say(fmt::format("Waiting up to {} s for {} checkpoint in {}.", options_.timeout_seconds, last ? "a new" : "the first", folder));
+      }
+      std::this_thread::sleep_for(kPause);
+    }
+    return std::nullopt;
+  }
+
+  int64_t StepOf(const std::string& prefix) {
+    if (prefix != peeked_.first) peeked_ = {prefix, ReadStep(CheckpointReader(prefix)).value_or(0)};
+    return peeked_.second;
+  }
+
+  const Job& job_;
+  const ScoreOptions& options_;
+  Observer& observer_;
+  EvaluationLog log_;
+  Stopwatch since_scoring_;
+  std::pair<std::string, int64_t> peeked_;
+};
+
+}  // namespace
+
+std::optional<ScoreResult> ScoreCheckpoints(const Job& job, const ScoreOptions& options, Observer& observer) {
+  Scorer scorer(job, options, observer);
+  return options.checkpoint_dir ? scorer.Watch(*options.checkpoint_dir) : scorer.Once(ResolveCheckpoint(options.model_dir));
+}
+
+std::optional<Evaluation> Score(Evaluator& evaluator, std::span<const float> weights, int64_t step, Observer& observer) {
+  const Stopwatch stopwatch;
+  std::optional<Evaluation> evaluation = evaluator.Run(weights, [&](int64_t done, int64_t total) {
+    if (done > 0) observer.Show({"scoring", done, total, "", stopwatch.Seconds() / static_cast<double>(done)});
+    return !observer.ShouldStop();
+  });
+  observer.Report(evaluator.TakeWarnings());
+  if (evaluation) observer.Evaluated(step, *evaluation);
+  return evaluation;
+}
+
+}  // namespace boxwright

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "config/job.h"
+#include "engine/checkpoints.h"
+#include "engine/weights/source.h"
+#include "train/observer.h"
+
+namespace boxwright {
+
+// Where a run's state comes from: the latest checkpoint of its folder, else its starting weights, else nowhere.
+class StartingPoint {
+ public:
+  StartingPoint(const Job& job, const std::string& model_dir, Observer& observer);
+
+  Dialect dialect() const { return dialect_; }
+  // The checkpoint that is resumed, or "".
+  std::string checkpoint() const { return resumed_ ? resumed_->prefix() : ""; }
+  std::optional<RunRecord> record() const { return resumed_ ? ReadRunRecord(*resumed_) : std::nullopt; }
+
+  void Fill(const Network& network, Random random, ThreadPool& pool, TrainingState& state) const;
+
+ private:
+  const Job& job_;
+  Observer& observer_;
+  std::optional<CheckpointReader> resumed_;
+  std::unique_ptr<WeightSource> source_;
+  Dialect dialect_;
+};
+
+}  // namespace boxwright

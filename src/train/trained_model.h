@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+
+#include "base/pages.h"
+#include "config/job.h"
+#include "engine/checkpoints.h"
+#include "train/observer.h"
+#include "train/rig.h"
+
+namespace boxwright {
+
+// A detector with the weights of a checkpoint, for scoring or detecting.
+class TrainedModel {
+ public:
+  TrainedModel(const Job& job, const CheckpointReader& checkpoint, const MachineOptions& machine, Observer& observer)
+      : rig_(job.model, ReadDialect(checkpoint), machine), weights_(rig_.graph().flat_size()) {
+    observer.Report(RestoreWeights(checkpoint, rig_.graph(), job.eval.use_moving_averages, weights_.span()));
+  }
+
+  Runner& runner() { return rig_.runner(); }
+  std::span<const float> weights() const { return weights_.span(); }
+  int64_t BytesForPass() const { return rig_.BytesForPass(static_cast<int64_t>(weights().size_bytes())); }
+
+ private:
+  Rig rig_;
+  Pages weights_;
+};
+
+}  // namespace boxwright

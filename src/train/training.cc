@@ -1,0 +1,219 @@
+#include "train/training.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/freezing.h"
+#include "engine/trainer.h"
+#include "storage/files.h"
+#include "train/event_log.h"
+#include "train/model_folder.h"
+#include "train/run_choices.h"
+#include "train/scoring.h"
+#include "train/starting_point.h"
+#include "train/step_times.h"
+
+namespace boxwright {
+namespace {
+
+// A thousand steps can take hours on a CPU, which is too much to lose.
+constexpr double kMostSecondsBetweenSaves = 600;
+constexpr size_t kMostPhotosNamed = 8;
+
+MachineOptions WithInstructionSet(MachineOptions machine, const RunRecord& record) {
+  machine.instruction_set = record.instruction_set;
+  return machine;
+}
+
+InputSettings Endless(InputSettings input) {
+  input.num_epochs = 0;
+  return input;
+}
+
+class Run {
+ public:
+  Run(const Job& job, const TrainOptions& options, Observer& observer, const StartingPoint& start)
+      : job_(job),
+        options_(options),
+        observer_(observer),
+        choices_(start.record(), start.checkpoint(), options.machine, options.seed),
+        record_(choices_.record()),
+        rig_(job.model, start.dialect(), WithInstructionSet(options.machine, record_), record_.pieces),
+        state_(rig_.graph(), job.train.optimizer),
+        trainer_(rig_.runner(), job.train, state_),
+        input_(Endless(job.train_input), job.model.resizer, rig_.detector().network().scaling, record_.seed),
+        evaluation_log_(options.model_dir, job.eval.name),
+        eval_every_n_(options.eval_every_n.value_or(options.checkpoint_every_n)) {
+    observer.Report(FreezeVariables(job.train, rig_.detector()));
+    FitToMemory();
+    start.Fill(rig_.detector().network(), Random(record_.seed).Fork("weights"), rig_.pool(), state_);
+    record_.dialect = start.dialect();
+    if (!start.record()) record_.position = state_.step * record_.batch_size;
+    observer.Report(choices_.Departures());
+    SaveJobFiles(job, options.config_path, options.model_dir);
+    result_.checkpoint = start.checkpoint();
+    saved_step_ = state_.step;
+    // This finds a full disk before hours are spent.
+    if (result_.checkpoint.empty()) Save();
+  }
+
+  TrainResult Go() && {
+    Announce();
+    if (!IsDone()) Loop();
+    if (IsDone() && evaluated_step_ != state_.step) Evaluate();
+    result_.step = state_.step;
+    result_.micro_batch = record_.micro_batch;
+    result_.instruction_set = record_.instruction_set;
+    return result_;
+  }
+
+ private:
+  bool IsDone() const { return job_.train.steps > 0 && state_.step >= job_.train.steps; }
+  int64_t PartCount() const { return DivideUp(record_.batch_size, record_.micro_batch); }
+
+  void FitToMemory() {
+    const int64_t bytes = rig_.BytesForPass(state_.bytes());
+    choices_.FitBatch(job_, rig_.runner(), bytes);
+    if (eval_every_n_ == 0 || !job_.eval_input) return;
+    evaluator_.emplace(rig_.runner(), job_.model, *job_.eval_input, job_.eval, job_.labels, job_.train.add_regularization_loss);
+    evaluator_->FitTo(bytes);
+  }
+
+  void Announce() {
+    if (IsDone()) {
+      return observer_.Say(fmt::format("No steps remain of {}. Raise --num_train_steps to train on.", job_.train.steps));
+    }
+    const std::string split =
+        PartCount() == 1 ? "" : fmt::format(" in {} parts of up to {} to fit the memory", PartCount(), record_.micro_batch);
+    observer_.Say(fmt::format(
+        "Training {} on {} photos: batch {}{}, {} threads, {}, f32, seed {}.",
+        job_.train.steps > 0 ? fmt::format("{} steps", job_.train.steps - state_.step) : "until stopped", input_.records(),
+        record_.batch_size, split, rig_.pool().size(), record_.instruction_set, record_.seed));
+  }
+
+  void Loop() {
+    TrainingLog log(options_.model_dir, state_.step, options_.record_pictures, rig_.detector().network().scaling);
+    while (!IsDone()) {
+      const Stopwatch stopwatch;
+      const std::optional<StepReport> report = Step();
+      if (!report) break;
+      ShowStep(*report, stopwatch.Seconds());
+      if (IsDone() || state_.step % options_.checkpoint_every_n == 0 || since_saved_.Seconds() > kMostSecondsBetweenSaves) Save();
+      log.AddStep(state_.step, IsDone(), *report, batch_);
+      if (eval_every_n_ > 0 && state_.step % eval_every_n_ == 0) Evaluate();
+    }
+    SaveIfChanged();
+    observer_.Say(fmt::format("{} at step {}, saved as {}.", IsDone() ? "Finished" : "Stopped", state_.step, result_.checkpoint));
+  }
+
+  // None if it was stopped, which leaves the state as it was.
+  std::optional<StepReport> Step() {
+    std::vector<std::string> photos;
+    for (int64_t part = 0; part < PartCount(); ++part) {
+      if (observer_.ShouldStop()) return std::nullopt;
+      const Range range = EvenPart(record_.batch_size, PartCount(), part);
+      const int64_t position = record_.position + range.begin;
+      SavingOnError([&] { input_.Read(position, static_cast<int>(range.size()), rig_.pool(), batch_); });
+      observer_.Report(input_.TakeWarnings());
+      for (const Sample& sample : batch_.samples) photos.push_back(sample.where);
+      trainer_.Accumulate(batch_, Random(record_.seed).Fork("passes").Fork(position));
+    }
+    StepReport report = trainer_.Finish();
+    if (!report.finite) throw Diverged(state_.step + 1, std::isfinite(report.losses.back().value) ? "gradient" : "loss", photos);
+    trainer_.Apply(report);
+    record_.position += record_.batch_size;
+    return report;
+  }
+
+  Error Diverged(int64_t step, std::string_view what, std::span<const std::string> photos) const {
+    std::string message = fmt::format("the {} is NaN or infinite at step {}. The last good checkpoint is {}, at step {}",
+                                      what, step, result_.checkpoint, saved_step_);
+    if (!photos.empty()) {
+      message += fmt::format(". The step's photos: {}{}", fmt::join(photos.first(std::min(photos.size(), kMostPhotosNamed)), "; "),
+                             photos.size() > kMostPhotosNamed ? fmt::format("; and {} more", photos.size() - kMostPhotosNamed) : "");
+    }
+    return {"loss-not-finite", fmt::format("step {}", step), message,
+            "Lower the learning rate, lengthen its warm-up, or set gradient_clipping_by_norm: 10. Then run this again."};
+  }
+
+  void ShowStep(const StepReport& report, double seconds) {
+    times_.Add(seconds);
+    result_.total_loss = report.losses.back().value;
+    result_.images_per_second = static_cast<double>(record_.batch_size) / times_.Median();
+    if (!result_.seconds_to_first_step) result_.seconds_to_first_step = options_.since_start.Seconds();
+    observer_.Show({"step", state_.step, job_.train.steps,
+                    fmt::format("loss {:.3f}, {:.3g} images/s", *result_.total_loss, *result_.images_per_second), times_.Median()});
+  }
+
+  void Evaluate() {
+    if (!evaluator_) return;
+    const Pages& weights = job_.eval.use_moving_averages ? state_.averages.value() : state_.weights;
+    SavingOnError([&] {
+      const std::optional<Evaluation> evaluation = Score(*evaluator_, weights.span(), state_.step, observer_);
+      if (!evaluation) return;
+      evaluation_log_.Add(state_.step, *evaluation);
+      result_.metrics = evaluation->metrics;
+      evaluated_step_ = state_.step;
+    });
+  }
+
+  // A bad record must not cost the steps since the last save.
+  template <typename Work>
+  void SavingOnError(const Work& work) {
+    try {
+      work();
+    } catch (const Error&) {
+      SaveIfChanged();
+      throw;
+    }
+  }
+
+  void SaveIfChanged() {
+    if (saved_step_ != state_.step) Save();
+  }
+
+  void Save() {
+    if (!std::ranges::all_of(state_.weights.span(), [](float weight) { return std::isfinite(weight); })) {
+      if (state_.step > 0) throw Diverged(state_.step, "model", {});
+      throw Error("weights-not-finite", options_.config_path, "some of the starting weights are NaN or infinite",
+                  "Start from another checkpoint.");
+    }
+    result_.checkpoint = SaveState(options_.model_dir, rig_.graph(), state_, record_);
+    saved_step_ = state_.step;
+    since_saved_ = {};
+  }
+
+  const Job& job_;
+  const TrainOptions& options_;
+  Observer& observer_;
+  RunChoices choices_;
+  RunRecord& record_;
+  Rig rig_;
+  TrainingState state_;
+  Trainer trainer_;
+  InputPipeline input_;
+  Batch batch_;
+  std::optional<Evaluator> evaluator_;
+  EvaluationLog evaluation_log_;
+  int64_t eval_every_n_;
+
+  int64_t saved_step_ = 0;
+  std::optional<int64_t> evaluated_step_;
+  Stopwatch since_saved_;
+  StepTimes times_;
+  TrainResult result_;
+};
+
+}  // namespace
+
+TrainResult Train(const Job& job, const TrainOptions& options, Observer& observer) {
+  MakeFolders(options.model_dir);
+  const FolderLock lock(options.model_dir);
+  Run run(job, options, observer, StartingPoint(job, options.model_dir, observer));
+  return std::move(run).Go();
+}
+
+}  // namespace boxwright

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/stopwatch.h"
+#include "config/job.h"
+#include "train/observer.h"
+#include "train/rig.h"
+
+namespace boxwright {
+
+struct TrainOptions {
+  std::string config_path;
+  std::string model_dir;
+  int64_t checkpoint_every_n = 1000;
+  std::optional<int64_t> eval_every_n;  // 0: never. If not given, as checkpoint_every_n.
+  bool record_pictures = true;
+  std::optional<uint64_t> seed;
+  MachineOptions machine;
+  Stopwatch since_start;
+};
+
+// The optional figures are missing if no step was left to do.
+struct TrainResult {
+  int64_t step = 0;
+  std::optional<double> total_loss;
+  std::optional<double> images_per_second;
+  std::optional<double> seconds_to_first_step;
+  int64_t micro_batch = 0;
+  std::string instruction_set;
+  std::string checkpoint;
+  std::vector<Metric> metrics;  // Of the last evaluation.
+};
+
+// Starts or resumes a run. If the observer stops it, it saves and returns.
+TrainResult Train(const Job& job, const TrainOptions& options, Observer& observer);
+
+}  // namespace boxwright
