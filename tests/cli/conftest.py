@@ -1,0 +1,52 @@
+"""The programs, peers and outside files that the end-to-end tests use. `./run test` names them."""
+
+import os
+from pathlib import Path
+
+import pytest
+from programs import Program
+
+SHARED = Path(__file__).resolve().parents[3] / "shared"
+
+# The peers must not look for a cloud machine's credentials.
+os.environ.update(NO_GCE_CHECK="true", TF_USE_LEGACY_KERAS="1", TF_CPP_MIN_LOG_LEVEL="2")
+
+
+def named_program(variable, hint):
+    if not os.environ.get(variable):
+        pytest.fail(f"{variable} is not set; use `{hint}`", pytrace=False)
+    # Not resolved: a virtual environment's Python is a link.
+    return Program(Path(os.environ[variable]).absolute())
+
+
+@pytest.fixture(scope="session")
+def boxwright():
+    return named_program("BOXWRIGHT", "./run test")
+
+
+@pytest.fixture(scope="session")
+def parity(boxwright):
+    return Program(boxwright.path.with_name("boxwright-parity"))
+
+
+@pytest.fixture(scope="session")
+def demo_data(boxwright):
+    return Program(boxwright.path.with_name("boxwright-demo-data"))
+
+
+@pytest.fixture(scope="session")
+def tf_python():
+    return named_program("BOXWRIGHT_TF_PYTHON", "./run test --full")
+
+
+@pytest.fixture(scope="session")
+def torch_python():
+    return named_program("BOXWRIGHT_TORCH_PYTHON", "./run test --full")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of other people's files, which is no part of the repository."""
+    if not SHARED.is_dir():
+        (pytest.fail if "CI" in os.environ else pytest.skip)("needs ../shared")
+    return SHARED
