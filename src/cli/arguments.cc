@@ -32,7 +32,9 @@ CLI::Validator AtLeast(int64_t least) { return CLI::Range(least, kLargest).descr
 
 class Parser {
  public:
-  Parser() : app_("Trains, scores and runs object detectors from the TensorFlow Object Detection API's files.", "boxwright") {
+  Parser()
+      : app_("Trains, scores and runs object detectors from the TensorFlow Object Detection API's files.",
+             "boxwright") {
     app_.set_version_flag("--version", "boxwright " BOXWRIGHT_VERSION);
     app_.require_subcommand(1);
     // As in the original, a flag that is given twice keeps its later value.
@@ -54,10 +56,12 @@ class Parser {
     } catch (const CLI::ParseError& error) {
       const std::vector<CLI::App*> chosen = app_.get_subcommands();
       if (chosen.empty()) {
-        throw Error(std::string(kUsageCode), "", words.empty() ? "a command is needed" : fmt::format("\"{}\" is not a command", words[0]),
+        throw Error(std::string(kUsageCode), "",
+                    words.empty() ? "a command is needed" : fmt::format("\"{}\" is not a command", words[0]),
                     "Use train, eval or detect. See boxwright --help.");
       }
-      throw Error(std::string(kUsageCode), "", error.what(), fmt::format("See boxwright {} --help.", chosen[0]->get_name()));
+      throw Error(std::string(kUsageCode), "", error.what(),
+                  fmt::format("See boxwright {} --help.", chosen[0]->get_name()));
     }
     Finish(*app_.get_subcommands().front());
     return std::move(arguments_);
@@ -66,37 +70,50 @@ class Parser {
  private:
   void AddTrain(CLI::App& app) {
     AddJob(app, "The folder for checkpoints and events; a run that is there is resumed");
-    app.add_option("--checkpoint_every_n", train_.checkpoint_every_n, "Steps between saves (1000); at most ten minutes pass")
+    app.add_option("--checkpoint_every_n", train_.checkpoint_every_n,
+                   "Steps between saves (1000); at most ten minutes pass")
         ->check(AtLeast(1));
-    app.add_option("--eval_every_n", train_.eval_every_n, "Steps between evaluations (as --checkpoint_every_n); 0: never")
+    app.add_option("--eval_every_n", train_.eval_every_n,
+                   "Steps between evaluations (as --checkpoint_every_n); 0: never")
         ->check(AtLeast(0));
-    app.add_option("--seed", train_.seed, "Decides the starting weights, the order of photos and the augmentation (0)");
-    app.add_flag("--record_summaries,!--norecord_summaries", train_.record_pictures, "Whether TensorBoard is shown training photos (true)");
+    app.add_option("--seed", train_.seed,
+                   "Decides the starting weights, the order of photos and the augmentation (0)");
+    app.add_flag("--record_summaries,!--norecord_summaries", train_.record_pictures,
+                 "Whether TensorBoard is shown training photos (true)");
     AddCommon(app);
   }
 
   void AddEval(CLI::App& app) {
     AddJob(app, "The folder whose latest checkpoint is scored, and which gets the events");
-    for (const char* name : {"--checkpoint_every_n", "--record_summaries"}) Idle(app, name, "nothing is trained");
+    for (const char* name : {"--checkpoint_every_n", "--record_summaries"})
+      Idle(app, name, "nothing is trained");
     AddCommon(app);
   }
 
   void AddDetect(CLI::App& app) {
     app.add_option("photos", detect_.paths, "Photos, or folders of photos")->required()->take_all();
-    app.add_option("--model_dir", model_dir_, "The folder of a training run, or of an exported model")->required();
-    app.add_option("--pipeline_config_path", arguments_.config_path, "The config, if it is not in that folder");
+    app.add_option("--model_dir", model_dir_, "The folder of a training run, or of an exported model")
+        ->required();
+    app.add_option("--pipeline_config_path", arguments_.config_path,
+                   "The config, if it is not in that folder");
     app.add_option("--min_score", detect_.min_score, "The lowest score to report (0.3)");
     app.add_option("--out", detect_.out, "A folder for the photos with their boxes drawn");
     AddCommon(app);
   }
 
   void AddJob(CLI::App& app, const std::string& about_model_dir) {
-    app.add_option("config,--pipeline_config_path", arguments_.config_path, "The pipeline.config")->required();
+    app.add_option("config,--pipeline_config_path", arguments_.config_path, "The pipeline.config")
+        ->required();
     app.add_option("--model_dir", model_dir_, about_model_dir)->required();
-    app.add_option("--num_train_steps", steps_, "The step at which training ends (the config's num_steps)")->check(AtLeast(1));
-    app.add_option("--checkpoint_dir", score_.checkpoint_dir, "Only score: each new checkpoint of this folder, until the last step");
-    app.add_option("--eval_timeout", score_.timeout_seconds, "Seconds to wait for a new checkpoint (3600)")->check(CLI::NonNegativeNumber.description(""));
-    app.add_option("--sample_1_of_n_eval_examples", arguments_.sample_1_of_n_eval_examples, "Score every nth photo")->check(AtLeast(1));
+    app.add_option("--num_train_steps", steps_, "The step at which training ends (the config's num_steps)")
+        ->check(AtLeast(1));
+    app.add_option("--checkpoint_dir", score_.checkpoint_dir,
+                   "Only score: each new checkpoint of this folder, until the last step");
+    app.add_option("--eval_timeout", score_.timeout_seconds, "Seconds to wait for a new checkpoint (3600)")
+        ->check(CLI::NonNegativeNumber.description(""));
+    app.add_option("--sample_1_of_n_eval_examples", arguments_.sample_1_of_n_eval_examples,
+                   "Score every nth photo")
+        ->check(AtLeast(1));
 
     app.add_flag("--use_tpu,!--nouse_tpu", use_tpu_, "Only false")->group(kOriginalsFlags);
     app.add_option("--num_workers", workers_, "Only 1")->check(AtLeast(1))->group(kOriginalsFlags);
@@ -107,12 +124,15 @@ class Parser {
   }
 
   void AddCommon(CLI::App& app) {
-    app.add_option("--config_override", arguments_.config_override, "Protobuf text that is merged over the config");
-    app.add_option("--threads", machine_.threads, "(the cores that are allowed)")->check(CLI::Range(1, 4096).description(""));
+    app.add_option("--config_override", arguments_.config_override,
+                   "Protobuf text that is merged over the config");
+    app.add_option("--threads", machine_.threads, "(the cores that are allowed)")
+        ->check(CLI::Range(1, 4096).description(""));
     app.add_option("--memory", memory_, "The most to use, such as 4G (what is available)")->type_name("SIZE");
     app.add_option("--precision", precision_, "auto is f32")->check(CLI::IsMember({"auto", "f32", "bf16"}));
     app.add_option("--device", device_, "auto is cpu")->check(CLI::IsMember({"auto", "cpu", "cuda"}));
-    app.add_option("--instruction_set", machine_.instruction_set, "avx512, avx2 or baseline (the best there is)");
+    app.add_option("--instruction_set", machine_.instruction_set,
+                   "avx512, avx2 or baseline (the best there is)");
     app.add_flag("--profile", arguments_.profile, "Print the time of the slowest layers");
     app.add_flag("--json", "Print the result as one JSON document");
     if (app.get_name() != "train") app.add_option("--seed", train_.seed, "Nothing here depends on it");
@@ -121,19 +141,23 @@ class Parser {
   // Accepted, so that the original's command lines work, and reported.
   void Idle(CLI::App& app, const std::string& name, const std::string& reason) {
     const bool is_switch = name == "--record_summaries" || name == "--eval_on_train_data";
-    CLI::Option* option = is_switch ? app.add_flag(fmt::format("{},!--no{}", name, name.substr(2))) : app.add_option(name);
+    CLI::Option* option =
+        is_switch ? app.add_flag(fmt::format("{},!--no{}", name, name.substr(2))) : app.add_option(name);
     option->description("No effect: " + reason)->group(kOriginalsFlags);
-    idle_.push_back({option, {Severity::kAdvice, "flag-no-effect", name, "has no effect: " + reason, "Leave it out."}});
+    idle_.push_back(
+        {option, {Severity::kAdvice, "flag-no-effect", name, "has no effect: " + reason, "Leave it out."}});
   }
 
   void Refuse(bool given, std::string flag, std::string_view what, std::string fix) {
     if (!given) return;
-    arguments_.findings.push_back({Severity::kError, "flag-not-built", std::move(flag), fmt::format("{} is not built in Boxwright", what), std::move(fix)});
+    arguments_.findings.push_back({Severity::kError, "flag-not-built", std::move(flag),
+                                   fmt::format("{} is not built in Boxwright", what), std::move(fix)});
   }
 
   void Finish(const CLI::App& command) {
     Refuse(use_tpu_, "--use_tpu", "training on TPUs", "Leave it out to train on the CPU.");
-    Refuse(workers_ > 1, "--num_workers", "training on several workers", "Leave it out. One worker uses all the cores.");
+    Refuse(workers_ > 1, "--num_workers", "training on several workers",
+           "Leave it out. One worker uses all the cores.");
     Refuse(precision_ == "bf16", "--precision", "bf16", "Use f32.");
     Refuse(device_ == "cuda", "--device", "running on a GPU", "Use cpu.");
     for (const auto& [option, finding] : idle_) {
@@ -164,9 +188,10 @@ class Parser {
     unit = CLI::detail::to_lower(unit);
     const size_t power = unit.empty() ? std::string::npos : std::string_view("kmgt").find(unit[0]);
     const double bytes = std::ldexp(number, 10 * static_cast<int>(power + 1));
-    if (power == std::string::npos || !std::set<std::string>{"", "b", "i", "ib"}.contains(unit.substr(1)) || !in.eof() ||
-        !(bytes >= 1 && bytes < static_cast<double>(kLargest))) {
-      throw Error(std::string(kUsageCode), "--memory", fmt::format("\"{}\" is not a size", text), "Write a number and a unit, such as 800M or 1.5G.");
+    if (power == std::string::npos || !std::set<std::string>{"", "b", "i", "ib"}.contains(unit.substr(1)) ||
+        !in.eof() || !(bytes >= 1 && bytes < static_cast<double>(kLargest))) {
+      throw Error(std::string(kUsageCode), "--memory", fmt::format("\"{}\" is not a size", text),
+                  "Write a number and a unit, such as 800M or 1.5G.");
     }
     return static_cast<int64_t>(bytes);
   }
@@ -187,7 +212,9 @@ class Parser {
 
 }  // namespace
 
-std::variant<Arguments, Help> ParseArguments(std::span<const std::string> words) { return Parser().Parse(words); }
+std::variant<Arguments, Help> ParseArguments(std::span<const std::string> words) {
+  return Parser().Parse(words);
+}
 
 bool WantsJson(std::span<const std::string> words) { return std::ranges::count(words, "--json") > 0; }
 

@@ -40,7 +40,8 @@ class Command {
       document_["findings"] = ToJson(findings);
       std::cout << document_.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
     }
-    if (!std::cout.flush()) Fail({{Severity::kError, "file-io", "standard output", "it could not be written", "Check the disk."}});
+    if (!std::cout.flush())
+      Fail({{Severity::kError, "file-io", "standard output", "it could not be written", "Check the disk."}});
     if (std::ranges::count(findings, kUsageCode, &Finding::code) > 0) return 2;
     if (std::ranges::count(findings, Severity::kError, &Finding::severity) > 0) return 1;
     return CaughtSignal() != 0 ? 128 + CaughtSignal() : 0;
@@ -74,7 +75,8 @@ class Command {
   }
 
   void Run(const Arguments& arguments, const DetectOptions& options) {
-    const std::string config = arguments.config_path.empty() ? ConfigOfModel(options.model_dir) : arguments.config_path;
+    const std::string config =
+        arguments.config_path.empty() ? ConfigOfModel(options.model_dir) : arguments.config_path;
     const Job job = Load(config, arguments, Purpose::kDetect);
     document_["images"] = Json::array();
     Detect(job, options, console_, [&](const PhotoResult& result) {
@@ -103,9 +105,11 @@ int RunCommand(std::span<const std::string> words) {
   } catch (const Error& error) {
     command.Fail(error.findings());
   } catch (const std::bad_alloc&) {
-    command.Fail({{Severity::kError, "out-of-memory", "", "the system refused more memory", "Give --memory a smaller figure."}});
+    command.Fail({{Severity::kError, "out-of-memory", "", "the system refused more memory",
+                   "Give --memory a smaller figure."}});
   } catch (const std::exception& error) {
-    command.Fail({{Severity::kError, "internal", "", error.what(), "This is a fault in Boxwright. Please report it, with the config."}});
+    command.Fail({{Severity::kError, "internal", "", error.what(),
+                   "This is a fault in Boxwright. Please report it, with the config."}});
   }
   return command.Finish();
 }

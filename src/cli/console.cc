@@ -23,7 +23,8 @@ std::string Describe(const Progress& progress) {
   if (progress.total > 0) text += fmt::format("/{}", progress.total);
   if (!progress.detail.empty()) text += ", " + progress.detail;
   if (progress.done < progress.total) {
-    text += fmt::format(", {} left", Duration(progress.seconds_each * static_cast<double>(progress.total - progress.done)));
+    text += fmt::format(
+        ", {} left", Duration(progress.seconds_each * static_cast<double>(progress.total - progress.done)));
   }
   return text;
 }

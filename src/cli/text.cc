@@ -36,7 +36,8 @@ std::string Figure(std::optional<double> value) { return value ? fmt::format("{:
 
 std::string Printable(std::string_view text) {
   std::string printable(text);
-  std::ranges::replace_if(printable, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7F; }, '?');
+  std::ranges::replace_if(
+      printable, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7F; }, '?');
   return printable;
 }
 
@@ -45,7 +46,8 @@ std::string Duration(double seconds) {
   const int64_t minutes = std::llround(seconds / 60);
   if (minutes < 60) return fmt::format("{} min", minutes);
   const int64_t hours = minutes / 60;
-  return hours < 48 ? fmt::format("{} h {} min", hours, minutes % 60) : fmt::format("{} d {} h", hours / 24, hours % 24);
+  return hours < 48 ? fmt::format("{} h {} min", hours, minutes % 60)
+                    : fmt::format("{} d {} h", hours / 24, hours % 24);
 }
 
 std::string EvaluationLine(int64_t step, const Evaluation& evaluation) {
@@ -63,8 +65,9 @@ std::string EvaluationTables(const Evaluation& evaluation, const LabelMap& label
   for (const Metric& metric : evaluation.metrics) figures.push_back({metric.tag, Figure(metric.value)});
   std::vector<Row> classes = {{"class", "boxes", "AP", "AP@.50", "AR@100"}};
   for (const CocoClassScores& scores : evaluation.per_class) {
-    classes.push_back({labels.NameOf(scores.class_id), std::to_string(scores.boxes), Figure(scores.average_precision),
-                       Figure(scores.average_precision_50), Figure(scores.average_recall_100)});
+    classes.push_back({labels.NameOf(scores.class_id), std::to_string(scores.boxes),
+                       Figure(scores.average_precision), Figure(scores.average_precision_50),
+                       Figure(scores.average_recall_100)});
   }
   return Table(figures) + "\n" + Table(classes);
 }

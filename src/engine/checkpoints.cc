@@ -31,7 +31,8 @@ bool ReadSlot(const CheckpointReader& checkpoint, const Graph& graph, std::strin
 }
 
 // Momentum and RMSProp both have a slot "momentum", of opposite signs.
-std::optional<std::string_view> FindOptimizer(const CheckpointReader& checkpoint, const Optimizer& optimizer) {
+std::optional<std::string_view> FindOptimizer(const CheckpointReader& checkpoint,
+                                              const Optimizer& optimizer) {
   const std::vector<Optimizer::Constant> constants = optimizer.Constants();
   for (const std::string_view path : {kOptimizer, kWrappedOptimizer, kOldWrappedOptimizer}) {
     const auto agrees = [&](std::string_view name) {
@@ -53,10 +54,12 @@ std::string SaveState(const std::string& folder, const Graph& graph, const Train
     checkpoint.Add(variable.path, variable.shape, variable.In(state.weights.span()));
     if (!IsTrained(variable)) continue;
     for (const Optimizer::Slot& slot : state.optimizer.slots()) {
-      checkpoint.AddSlot(optimizer, variable.path, slot.name, variable.shape, variable.In(slot.values.span()));
+      checkpoint.AddSlot(optimizer, variable.path, slot.name, variable.shape,
+                         variable.In(slot.values.span()));
     }
     if (state.averages) {
-      checkpoint.AddSlot(kOptimizer, variable.path, kAverageSlot, variable.shape, variable.In(state.averages->span()));
+      checkpoint.AddSlot(kOptimizer, variable.path, kAverageSlot, variable.shape,
+                         variable.In(state.averages->span()));
     }
   }
   const std::vector<Optimizer::Constant> constants = state.optimizer.Constants();
@@ -88,11 +91,12 @@ Findings RestoreWeights(const CheckpointReader& checkpoint, const Graph& graph, 
   for (const Variable& variable : graph.variables()) {
     const CheckpointEntry* entry = checkpoint.Find(variable.path);
     if (entry == nullptr || entry->shape != variable.shape) {
-      throw Error("checkpoint-mismatch", checkpoint.prefix(),
-                  fmt::format("the config's model has {} of shape {} ({}), but the checkpoint has {}", variable.label,
-                              ToString(variable.shape), variable.path,
-                              entry == nullptr ? "no such variable" : ToString(entry->shape)),
-                  "Use the config that it was trained with. To train a changed model, use a new --model_dir.");
+      throw Error(
+          "checkpoint-mismatch", checkpoint.prefix(),
+          fmt::format("the config's model has {} of shape {} ({}), but the checkpoint has {}", variable.label,
+                      ToString(variable.shape), variable.path,
+                      entry == nullptr ? "no such variable" : ToString(entry->shape)),
+          "Use the config that it was trained with. To train a changed model, use a new --model_dir.");
     }
     checkpoint.Read(*entry, variable.In(weights));
   }

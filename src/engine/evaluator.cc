@@ -26,7 +26,8 @@ std::vector<Boxed> InPixels(std::vector<Boxed> items, Size size) {
 
 class Scores {
  public:
-  Scores(const EvalSettings& settings, const LabelMap& labels) : settings_(settings), coco_(labels.ClassIds()), pascal_(labels) {}
+  Scores(const EvalSettings& settings, const LabelMap& labels)
+      : settings_(settings), coco_(labels.ClassIds()), pascal_(labels) {}
 
   void Add(const Sample& sample, const std::vector<Detection>& found) {
     const std::vector<Object> objects = InPixels(sample.ground_truth, sample.original_size);
@@ -41,7 +42,8 @@ class Scores {
     for (const EvalSettings::Metric metric : settings_.metrics) {
       const auto mean = metric == EvalSettings::Metric::kPascal ? PascalEvaluator::Mean::kOverClasses
                                                                 : PascalEvaluator::Mean::kWeighted;
-      const std::vector<Metric> figures = metric == EvalSettings::Metric::kCoco ? coco.metrics : pascal_.Scores(mean);
+      const std::vector<Metric> figures =
+          metric == EvalSettings::Metric::kCoco ? coco.metrics : pascal_.Scores(mean);
       evaluation.metrics.insert(evaluation.metrics.end(), figures.begin(), figures.end());
     }
   }
@@ -60,8 +62,8 @@ double Penalties(const Graph& graph, std::span<const float> weights) {
 
 }  // namespace
 
-Evaluator::Evaluator(Runner& runner, const ModelSettings& model, const InputSettings& input, EvalSettings settings,
-                     LabelMap labels, bool penalizes)
+Evaluator::Evaluator(Runner& runner, const ModelSettings& model, const InputSettings& input,
+                     EvalSettings settings, LabelMap labels, bool penalizes)
     : runner_(runner),
       resizer_(model.resizer),
       input_(input, model.resizer, runner.detector().network().scaling, 0),
@@ -69,7 +71,9 @@ Evaluator::Evaluator(Runner& runner, const ModelSettings& model, const InputSett
       labels_(std::move(labels)),
       penalizes_(penalizes) {}
 
-void Evaluator::FitTo(int64_t bytes) { batch_size_ = InferenceBatchSize(runner_, Task::kEvaluate, resizer_, bytes); }
+void Evaluator::FitTo(int64_t bytes) {
+  batch_size_ = InferenceBatchSize(runner_, Task::kEvaluate, resizer_, bytes);
+}
 
 std::optional<Evaluation> Evaluator::Run(std::span<const float> weights, const Progress& progress) {
   Evaluation evaluation = {.photos = input_.length().value()};
@@ -78,7 +82,8 @@ std::optional<Evaluation> Evaluator::Run(std::span<const float> weights, const P
   Batch batch;
   for (int64_t first = 0; first < evaluation.photos; first += batch_size_) {
     if (!progress(first, evaluation.photos)) return std::nullopt;
-    input_.Read(first, static_cast<int>(std::min(batch_size_, evaluation.photos - first)), runner_.pool(), batch);
+    input_.Read(first, static_cast<int>(std::min(batch_size_, evaluation.photos - first)), runner_.pool(),
+                batch);
     const Outcome outcome = runner_.Forward(Task::kEvaluate, batch, weights, Random(first)).outcome;
     totals.Add(outcome);
     for (int64_t i = 0; i < std::ssize(batch.samples); ++i) {
@@ -88,15 +93,18 @@ std::optional<Evaluation> Evaluator::Run(std::span<const float> weights, const P
     }
   }
   scores.Write(evaluation);
-  const auto penalty = penalizes_ ? std::optional(Penalties(runner_.detector().graph(), weights)) : std::nullopt;
+  const auto penalty =
+      penalizes_ ? std::optional(Penalties(runner_.detector().graph(), weights)) : std::nullopt;
   for (const Loss& loss : totals.Losses(penalty)) evaluation.metrics.push_back({loss.tag, loss.value});
   return evaluation;
 }
 
-Image Evaluator::Picture(int64_t position, std::span<const Detection> detections, std::span<const Object> truth) const {
+Image Evaluator::Picture(int64_t position, std::span<const Detection> detections,
+                         std::span<const Object> truth) const {
   const Image photo = Shrunk(input_.Photo(position), kLargestPictureSide);
   std::array pair = {photo, photo};
-  auto count = std::ranges::count_if(detections, [&](const Detection& one) { return one.score > settings_.min_score_to_draw; });
+  auto count = std::ranges::count_if(
+      detections, [&](const Detection& one) { return one.score > settings_.min_score_to_draw; });
   if (settings_.max_boxes_to_draw > 0) count = std::min<int64_t>(count, settings_.max_boxes_to_draw);
   DrawDetections(detections.first(count), labels_, pair[0]);
   DrawObjects(truth, labels_, pair[1]);

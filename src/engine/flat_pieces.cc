@@ -21,7 +21,8 @@ double PenaltyOf(const FlatPiece& piece, std::span<const float> weights) {
   const Penalty penalty = piece.variable->penalty;
   if (penalty.l1 == 0 && penalty.l2 == 0) return 0;
   const std::span<const float> w = piece.In(weights);
-  return SumOf(std::ssize(w), [&](int64_t i) { return penalty.l1 * std::abs(w[i]) + 0.5F * penalty.l2 * w[i] * w[i]; });
+  return SumOf(std::ssize(w),
+               [&](int64_t i) { return penalty.l1 * std::abs(w[i]) + 0.5F * penalty.l2 * w[i] * w[i]; });
 }
 
 }  // namespace boxwright

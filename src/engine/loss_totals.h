@@ -13,7 +13,8 @@ class LossTotals {
  public:
   void Add(const Outcome& outcome) {
     sums_.resize(outcome.losses.size());
-    for (size_t i = 0; i < sums_.size(); ++i) sums_[i] = {outcome.losses[i].tag, sums_[i].value + outcome.losses[i].value};
+    for (size_t i = 0; i < sums_.size(); ++i)
+      sums_[i] = {outcome.losses[i].tag, sums_[i].value + outcome.losses[i].value};
     weight_ += outcome.weight;
   }
 

@@ -30,8 +30,8 @@ void Apply(Momentum rule, int64_t, float rate, float factor, Arrays a) {
 
 void Apply(Adam rule, int64_t step, float rate, float factor, Arrays a) {
   const auto count = static_cast<double>(step + 1);
-  const auto pace =
-      static_cast<float>(rate * std::sqrt(1 - std::pow(kAdamBeta2, count)) / (1 - std::pow(kAdamBeta1, count)));
+  const auto pace = static_cast<float>(rate * std::sqrt(1 - std::pow(kAdamBeta2, count)) /
+                                       (1 - std::pow(kAdamBeta1, count)));
   for (int64_t i = 0; i < a.count; ++i) {
     const float gradient = factor * a.gradients[i];
     a.first[i] += (gradient - a.first[i]) * (1 - kAdamBeta1);

@@ -13,24 +13,28 @@ namespace boxwright {
 void DrawDetections(std::span<const Detection> detections, const LabelMap& labels, Image& photo) {
   std::vector<LabelledBox> boxes;
   for (const Detection& found : detections) {
-    boxes.push_back({found.box, found.class_id, fmt::format("{} {:.0f}%", labels.NameOf(found.class_id), 100 * found.score)});
+    boxes.push_back({found.box, found.class_id,
+                     fmt::format("{} {:.0f}%", labels.NameOf(found.class_id), 100 * found.score)});
   }
   DrawBoxes(boxes, photo);
 }
 
 void DrawObjects(std::span<const Object> objects, const LabelMap& labels, Image& photo) {
   std::vector<LabelledBox> boxes;
-  for (const Object& object : objects) boxes.push_back({object.box, object.class_id, labels.NameOf(object.class_id)});
+  for (const Object& object : objects)
+    boxes.push_back({object.box, object.class_id, labels.NameOf(object.class_id)});
   DrawBoxes(boxes, photo);
 }
 
 Image SideBySide(std::span<const Image> pictures) {
   Size size;
-  for (const Image& picture : pictures) size = {std::max(size.height, picture.size.height), size.width + picture.size.width};
+  for (const Image& picture : pictures)
+    size = {std::max(size.height, picture.size.height), size.width + picture.size.width};
   Image row(size);
   int left = 0;
   for (const Image& picture : pictures) {
-    for (int y = 0; y < picture.size.height; ++y) std::copy_n(picture.at(y, 0), 3 * picture.size.width, row.at(y, left));
+    for (int y = 0; y < picture.size.height; ++y)
+      std::copy_n(picture.at(y, 0), 3 * picture.size.width, row.at(y, left));
     left += picture.size.width;
   }
   return row;
@@ -38,7 +42,8 @@ Image SideBySide(std::span<const Image> pictures) {
 
 Image Shrunk(const Image& picture, int side) {
   if (std::max(picture.size.height, picture.size.width) <= side) return picture;
-  const Resizer resizer = {.kind = Resizer::Kind::kKeepAspectRatio, .min_dimension = side, .max_dimension = side};
+  const Resizer resizer = {
+      .kind = Resizer::Kind::kKeepAspectRatio, .min_dimension = side, .max_dimension = side};
   LazyImage lazy(picture);
   lazy.Resize(resizer.Resized(picture.size), ResizeMethod::kArea);
   return lazy.ToImage();

@@ -15,7 +15,9 @@ constexpr int kFormat = 1;
 }  // namespace
 
 NLOHMANN_JSON_SERIALIZE_ENUM(Dialect,  // NOLINT: the macro's own names.
-                             {{Dialect::kKeras, "keras"}, {Dialect::kSlim, "slim"}, {Dialect::kTorch, "torch"}})
+                             {{Dialect::kKeras, "keras"},
+                              {Dialect::kSlim, "slim"},
+                              {Dialect::kTorch, "torch"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRecord, dialect, seed, position, batch_size, micro_batch, pieces,
                                    instruction_set)
 
@@ -31,7 +33,8 @@ std::optional<RunRecord> ReadRunRecord(const CheckpointReader& checkpoint) {
   const auto json = nlohmann::json::parse(checkpoint.ReadString(*entry));
   if (json.at("format") > kFormat) {
     throw Error("checkpoint-unsupported", checkpoint.prefix(),
-                fmt::format("a later Boxwright wrote it, in format {}", json.at("format").dump()), "Upgrade Boxwright.");
+                fmt::format("a later Boxwright wrote it, in format {}", json.at("format").dump()),
+                "Upgrade Boxwright.");
   }
   return json.get<RunRecord>();
 }

@@ -44,20 +44,23 @@ int64_t Runner::MostImages(Task task, int64_t limit, Size size, int64_t bytes) c
 }
 
 Executor& Runner::ExecutorFor(Task task, int64_t images, Size size) {
-  const auto found = std::ranges::find_if(
-      compiled_, [&](const Compiled& one) { return one.task == task && one.images == images && one.size == size; });
+  const auto found = std::ranges::find_if(compiled_, [&](const Compiled& one) {
+    return one.task == task && one.images == images && one.size == size;
+  });
   if (found != compiled_.end()) {
     compiled_.splice(compiled_.begin(), compiled_, found);
   } else {
     if (compiled_.size() == kMaxExecutors) compiled_.pop_back();
-    compiled_.push_front({task, images, size, device_.Compile(detector_.graph(), detector_.MakeRequest(task, images, size))});
+    compiled_.push_front(
+        {task, images, size, device_.Compile(detector_.graph(), detector_.MakeRequest(task, images, size))});
   }
   return *compiled_.front().executor;
 }
 
 // Upright and flat photos in one batch are padded to a square.
 Size LargestInput(const Resizer& resizer, int64_t images) {
-  return resizer.FixedSize().value_or(Size{images == 1 ? resizer.min_dimension : resizer.max_dimension, resizer.max_dimension});
+  return resizer.FixedSize().value_or(
+      Size{images == 1 ? resizer.min_dimension : resizer.max_dimension, resizer.max_dimension});
 }
 
 }  // namespace boxwright

@@ -7,7 +7,9 @@
 namespace boxwright {
 namespace {
 
-double Fraction(int64_t part, int64_t whole) { return static_cast<double>(part) / static_cast<double>(whole); }
+double Fraction(int64_t part, int64_t whole) {
+  return static_cast<double>(part) / static_cast<double>(whole);
+}
 
 double Rate(const ConstantRate& schedule, int64_t) { return schedule.rate; }
 
@@ -15,7 +17,8 @@ double Rate(const ExponentialRate& schedule, int64_t step) {
   double rate = schedule.burn_in == 0 ? schedule.initial : schedule.burn_in;
   if (step >= schedule.burn_in_steps) {
     const double exponent = Fraction(step - schedule.burn_in_steps, schedule.decay_steps);
-    rate = schedule.initial * std::pow(schedule.decay_factor, schedule.staircase ? std::floor(exponent) : exponent);
+    rate = schedule.initial *
+           std::pow(schedule.decay_factor, schedule.staircase ? std::floor(exponent) : exponent);
   }
   return std::max<double>(rate, schedule.minimum);
 }
@@ -34,7 +37,8 @@ double Rate(const CosineRate& schedule, int64_t step) {
   }
   const int64_t start = schedule.warm_up_steps + schedule.hold_steps;
   if (step <= start) return schedule.base;
-  return 0.5 * schedule.base * (1 + std::cos(std::numbers::pi * Fraction(step - start, schedule.total_steps - start)));
+  return 0.5 * schedule.base *
+         (1 + std::cos(std::numbers::pi * Fraction(step - start, schedule.total_steps - start)));
 }
 
 }  // namespace

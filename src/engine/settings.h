@@ -70,7 +70,8 @@ struct StartingWeights {
     kFull,
   };
 
-  std::string path;   // A checkpoint as the user typed it, but absolute; a .safetensors file; or hf://OWNER/NAME.
+  std::string
+      path;  // A checkpoint as the user typed it, but absolute; a .safetensors file; or hf://OWNER/NAME.
   std::string where;  // Its place in the config.
   Scope scope = Scope::kDetection;
 };

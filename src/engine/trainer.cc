@@ -36,7 +36,8 @@ StepReport Trainer::Finish() {
     if (settings_.add_regularization_loss) sums[index].penalty = PenaltyOf(piece, state_.weights.span());
     if (role == Variable::Role::kFrozen) return;
     // The parts move a statistic by the mean of their amounts, as the original's replicas do.
-    const auto share = static_cast<float>(1 / (role == Variable::Role::kStatistic ? parts_ : totals_.divisor()));
+    const auto share =
+        static_cast<float>(1 / (role == Variable::Role::kStatistic ? parts_ : totals_.divisor()));
     const Penalty penalty = settings_.add_regularization_loss ? piece.variable->penalty : Penalty();
     for (size_t i = 0; i < g.size(); ++i) {
       g[i] = share * g[i] + penalty.l2 * w[i] + (w[i] > 0 ? penalty.l1 : 0) - (w[i] < 0 ? penalty.l1 : 0);
@@ -48,8 +49,9 @@ StepReport Trainer::Finish() {
 
   Sums total;
   for (const Sums& one : sums) total = {total.penalty + one.penalty, total.squares + one.squares};
-  StepReport report = {totals_.Losses(settings_.add_regularization_loss ? std::optional(total.penalty) : std::nullopt),
-                       RateAt(settings_.optimizer.schedule, state_.step), std::sqrt(total.squares)};
+  StepReport report = {
+      totals_.Losses(settings_.add_regularization_loss ? std::optional(total.penalty) : std::nullopt),
+      RateAt(settings_.optimizer.schedule, state_.step), std::sqrt(total.squares)};
   report.finite = std::isfinite(report.losses.back().value) && std::isfinite(report.gradient_norm);
   totals_ = {};
   parts_ = 0;

@@ -23,10 +23,11 @@ constexpr std::string_view kDrawnEnding = ".detections.jpg";
 
 // Those that we cannot decode are among them, so that they are refused and not passed over.
 bool IsPhotoName(std::string name) {
-  static const std::set<std::string> kExtensions = {".jpg", ".jpeg", ".jfif", ".png",  ".bmp", ".gif",
-                                                    ".webp", ".tif", ".tiff", ".heic", ".avif"};
+  static const std::set<std::string> kExtensions = {".jpg",  ".jpeg", ".jfif", ".png",  ".bmp", ".gif",
+                                                    ".webp", ".tif",  ".tiff", ".heic", ".avif"};
   std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-  return !name.starts_with('.') && !name.ends_with(kDrawnEnding) && kExtensions.contains(std::filesystem::path(name).extension());
+  return !name.starts_with('.') && !name.ends_with(kDrawnEnding) &&
+         kExtensions.contains(std::filesystem::path(name).extension());
 }
 
 std::vector<std::string> ListPhotos(const std::vector<std::string>& paths) {
@@ -56,7 +57,9 @@ class Detecting {
         observer_(observer),
         model_(job, CheckpointReader(ResolveCheckpoint(options.model_dir)), options.machine, observer) {}
 
-  int64_t BatchSize() { return InferenceBatchSize(model_.runner(), Task::kDetect, job_.model.resizer, model_.BytesForPass()); }
+  int64_t BatchSize() {
+    return InferenceBatchSize(model_.runner(), Task::kDetect, job_.model.resizer, model_.BytesForPass());
+  }
 
   std::vector<PhotoResult> Run(std::span<const std::string> paths) {
     std::vector<PhotoResult> results = Decode(paths);
@@ -123,7 +126,8 @@ void Detect(const Job& job, const DetectOptions& options, Observer& observer,
   if (options.out) MakeFolders(*options.out);
   const int64_t batch = detecting.BatchSize();
   for (int64_t first = 0; first < std::ssize(paths) && !observer.ShouldStop(); first += batch) {
-    const std::span<const std::string> some = std::span(paths).subspan(first, std::min(batch, std::ssize(paths) - first));
+    const std::span<const std::string> some =
+        std::span(paths).subspan(first, std::min(batch, std::ssize(paths) - first));
     for (const PhotoResult& result : detecting.Run(some)) take(result);
   }
 }

@@ -18,15 +18,21 @@ constexpr int kLargestPictureSide = 400;
 
 }  // namespace
 
-TrainingLog::TrainingLog(const std::string& model_dir, int64_t step, bool pictures, const PixelScaling& scaling)
-    : events_(JoinPath(model_dir, "train")), pictures_(pictures), scaling_(scaling), first_step_(step + 1), logged_step_(step) {}
+TrainingLog::TrainingLog(const std::string& model_dir, int64_t step, bool pictures,
+                         const PixelScaling& scaling)
+    : events_(JoinPath(model_dir, "train")),
+      pictures_(pictures),
+      scaling_(scaling),
+      first_step_(step + 1),
+      logged_step_(step) {}
 
 void TrainingLog::AddStep(int64_t step, bool is_last, const StepReport& report, const Batch& batch) {
   const bool is_round = step % kStepsBetween == 0;
   if (!is_round && !is_last && step != first_step_ && since_logged_.Seconds() < kSecondsBetween) return;
   for (const Loss& loss : report.losses) events_.AddScalar(loss.tag, step, static_cast<float>(loss.value));
   events_.AddScalar("learning_rate", step, report.learning_rate);
-  events_.AddScalar("steps_per_sec", step, static_cast<float>(static_cast<double>(step - logged_step_) / since_logged_.Seconds()));
+  events_.AddScalar("steps_per_sec", step,
+                    static_cast<float>(static_cast<double>(step - logged_step_) / since_logged_.Seconds()));
   logged_step_ = step;
   since_logged_ = {};
   if (!pictures_ || (!is_round && step != 1)) return;

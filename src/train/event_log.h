@@ -15,7 +15,8 @@ class TrainingLog {
  public:
   TrainingLog(const std::string& model_dir, int64_t step, bool pictures, const PixelScaling& scaling);
 
-  // Writes every hundredth step, as the original does, but also the first, the last, and one each half minute.
+  // Writes every hundredth step, as the original does, but also the first, the last, and one each half
+  // minute.
   void AddStep(int64_t step, bool is_last, const StepReport& report, const Batch& batch);
 
  private:

@@ -9,7 +9,8 @@ namespace boxwright {
 namespace {
 
 constexpr std::string_view kSubfolder = "resolved";
-constexpr std::string_view kHeader = "# Boxwright writes this file anew whenever training starts. Edit a copy.\n";
+constexpr std::string_view kHeader =
+    "# Boxwright writes this file anew whenever training starts. Edit a copy.\n";
 
 bool IsUsersFile(const std::string& path) {
   if (!Exists(path)) return false;
@@ -20,7 +21,9 @@ bool IsUsersFile(const std::string& path) {
 }  // namespace
 
 void SaveJobFiles(const Job& job, const std::string& config_path, const std::string& model_dir) {
-  const auto is_source = [&](const std::string& path) { return Exists(path) && std::filesystem::equivalent(path, config_path); };
+  const auto is_source = [&](const std::string& path) {
+    return Exists(path) && std::filesystem::equivalent(path, config_path);
+  };
   const auto is_taken = [&](const std::string& folder) {
     const std::string config = JoinPath(folder, kConfigFileName);
     return is_source(config) || IsUsersFile(config) || IsUsersFile(JoinPath(folder, kLabelMapFileName));

@@ -40,6 +40,8 @@ Rig::Rig(ModelSettings model, Dialect dialect, const MachineOptions& machine, in
 Rig::Rig(ModelSettings model, Dialect dialect, const MachineOptions& machine)
     : Rig(std::move(model), dialect, machine, cpu::Tuning::PiecesFor(machine.ThreadCount())) {}
 
-int64_t Rig::BytesForPass(int64_t kept) const { return budget_ - kProgramBytes - kThreadBytes * pool_.size() - kept; }
+int64_t Rig::BytesForPass(int64_t kept) const {
+  return budget_ - kProgramBytes - kThreadBytes * pool_.size() - kept;
+}
 
 }  // namespace boxwright

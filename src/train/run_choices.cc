@@ -17,7 +17,8 @@ RunChoices::RunChoices(std::optional<RunRecord> saved, std::string where, const 
     : saved_(std::move(saved)), where_(std::move(where)) {
   const std::vector<std::string> available = cpu::AvailableInstructionSets();
   record_ = saved_.value_or(RunRecord{.pieces = cpu::Tuning::PiecesFor(machine.ThreadCount())});
-  if (std::ranges::count(available, record_.instruction_set) == 0) record_.instruction_set = available.front();
+  if (std::ranges::count(available, record_.instruction_set) == 0)
+    record_.instruction_set = available.front();
   record_.instruction_set = machine.instruction_set.value_or(record_.instruction_set);
   record_.seed = seed.value_or(record_.seed);
 }

@@ -23,7 +23,8 @@ class Scorer {
   std::optional<ScoreResult> Once(const std::string& prefix) {
     const CheckpointReader checkpoint(prefix);
     TrainedModel model(job_, checkpoint, options_.machine, observer_);
-    Evaluator evaluator(model.runner(), job_.model, job_.eval_input.value(), job_.eval, job_.labels, job_.train.add_regularization_loss);
+    Evaluator evaluator(model.runner(), job_.model, job_.eval_input.value(), job_.eval, job_.labels,
+                        job_.train.add_regularization_loss);
     evaluator.FitTo(model.BytesForPass());
     const int64_t step = ReadStep(checkpoint).value_or(0);
     std::optional<Evaluation> evaluation = Score(evaluator, model.weights(), step, observer_);
@@ -49,7 +50,8 @@ class Scorer {
       if (std::optional<ScoreResult> result = Once(*prefix)) last = std::move(result);
     }
     if (last || observer_.ShouldStop()) return last;
-    throw Error("checkpoint-not-found", folder, fmt::format("no checkpoint came in {} s", options_.timeout_seconds),
+    throw Error("checkpoint-not-found", folder,
+                fmt::format("no checkpoint came in {} s", options_.timeout_seconds),
                 "Start training into that folder, or raise --eval_timeout.");
   }
 
@@ -63,12 +65,14 @@ class Scorer {
       std::optional<std::string> latest = LatestCheckpoint(folder);
       const bool is_late = waited.Seconds() >= options_.timeout_seconds;
       if (latest && (!last || *latest != last->checkpoint) &&
-          (!last || is_late || since_scoring_.Seconds() >= job_.eval.interval_seconds || IsFinal(StepOf(*latest)))) {
+          (!last || is_late || since_scoring_.Seconds() >= job_.eval.interval_seconds ||
+           IsFinal(StepOf(*latest)))) {
         return latest;
       }
       if (is_late) break;
       if (!told) {
-        observer_.Say(fmt::format("Waiting up to {} s for {} checkpoint in {}.", options_.timeout_seconds, last ? "a new" : "the first", folder));
+        observer_.Say(fmt::format("Waiting up to {} s for {} checkpoint in {}.", options_.timeout_seconds,
+                                  last ? "a new" : "the first", folder));
       }
       std::this_thread::sleep_for(kPause);
     }
@@ -92,13 +96,16 @@ class Scorer {
 
 std::optional<ScoreResult> ScoreCheckpoints(const Job& job, const ScoreOptions& options, Observer& observer) {
   Scorer scorer(job, options, observer);
-  return options.checkpoint_dir ? scorer.Watch(*options.checkpoint_dir) : scorer.Once(ResolveCheckpoint(options.model_dir));
+  return options.checkpoint_dir ? scorer.Watch(*options.checkpoint_dir)
+                                : scorer.Once(ResolveCheckpoint(options.model_dir));
 }
 
-std::optional<Evaluation> Score(Evaluator& evaluator, std::span<const float> weights, int64_t step, Observer& observer) {
+std::optional<Evaluation> Score(Evaluator& evaluator, std::span<const float> weights, int64_t step,
+                                Observer& observer) {
   const Stopwatch stopwatch;
   std::optional<Evaluation> evaluation = evaluator.Run(weights, [&](int64_t done, int64_t total) {
-    if (done > 0) observer.Show({"scoring", done, total, "", stopwatch.Seconds() / static_cast<double>(done)});
+    if (done > 0)
+      observer.Show({"scoring", done, total, "", stopwatch.Seconds() / static_cast<double>(done)});
     return !observer.ShouldStop();
   });
   observer.Report(evaluator.TakeWarnings());

@@ -28,6 +28,7 @@ struct ScoreResult {
 std::optional<ScoreResult> ScoreCheckpoints(const Job& job, const ScoreOptions& options, Observer& observer);
 
 // One evaluation, shown to the observer. None if it was stopped.
-std::optional<Evaluation> Score(Evaluator& evaluator, std::span<const float> weights, int64_t step, Observer& observer);
+std::optional<Evaluation> Score(Evaluator& evaluator, std::span<const float> weights, int64_t step,
+                                Observer& observer);
 
 }  // namespace boxwright

@@ -18,7 +18,8 @@ std::optional<CheckpointReader> FindResumable(const std::string& model_dir) {
   const std::optional<int64_t> step = ReadStep(checkpoint);
   if (!step) {
     throw Error("checkpoint-in-model-dir", *latest,
-                "this is not a TensorFlow 2 training checkpoint, so it cannot be resumed, and new ones would replace it",
+                "this is not a TensorFlow 2 training checkpoint, so it cannot be resumed, and new ones would "
+                "replace it",
                 "Name it as fine_tune_checkpoint, and give --model_dir a new folder.");
   }
   // A run of ours that never took a step has nothing to keep, and its config may since have been corrected.
@@ -29,25 +30,32 @@ std::optional<CheckpointReader> FindResumable(const std::string& model_dir) {
 }  // namespace
 
 StartingPoint::StartingPoint(const Job& job, const std::string& model_dir, Observer& observer)
-    : job_(job), observer_(observer), resumed_(FindResumable(model_dir)), dialect_(job.model.backbone().dialect) {
+    : job_(job),
+      observer_(observer),
+      resumed_(FindResumable(model_dir)),
+      dialect_(job.model.backbone().dialect) {
   if (resumed_) {
     dialect_ = ReadDialect(*resumed_);
   } else if (job.train.starting_weights) {
-    source_ = OpenWeights(job.train.starting_weights->path, [&](const std::string& message) { observer.Say(message); });
+    source_ = OpenWeights(job.train.starting_weights->path,
+                          [&](const std::string& message) { observer.Say(message); });
     dialect_ = source_->dialect();
   }
 }
 
-void StartingPoint::Fill(const Network& network, Random random, ThreadPool& pool, TrainingState& state) const {
+void StartingPoint::Fill(const Network& network, Random random, ThreadPool& pool,
+                         TrainingState& state) const {
   if (resumed_) {
     observer_.Report(RestoreState(*resumed_, network.graph, state));
-    observer_.Say(fmt::format("Resuming from {}, at step {}.{}", resumed_->prefix(), state.step,
-                              job_.train.starting_weights ? " fine_tune_checkpoint is for new runs only." : ""));
+    observer_.Say(
+        fmt::format("Resuming from {}, at step {}.{}", resumed_->prefix(), state.step,
+                    job_.train.starting_weights ? " fine_tune_checkpoint is for new runs only." : ""));
     return;
   }
   InitializeWeights(network.graph, random, pool, state.weights.span());
   if (source_) {
-    const LoadReport report = LoadStartingWeights(*source_, *job_.train.starting_weights, network, state.weights.span());
+    const LoadReport report =
+        LoadStartingWeights(*source_, *job_.train.starting_weights, network, state.weights.span());
     observer_.Report(report.findings);
     observer_.Say(report.summary);
   } else {

@@ -11,7 +11,8 @@
 
 namespace boxwright {
 
-// Where a run's state comes from: the latest checkpoint of its folder, else its starting weights, else nowhere.
+// Where a run's state comes from: the latest checkpoint of its folder, else its starting weights, else
+// nowhere.
 class StartingPoint {
  public:
   StartingPoint(const Job& job, const std::string& model_dir, Observer& observer);

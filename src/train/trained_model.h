@@ -13,7 +13,8 @@ namespace boxwright {
 // A detector with the weights of a checkpoint, for scoring or detecting.
 class TrainedModel {
  public:
-  TrainedModel(const Job& job, const CheckpointReader& checkpoint, const MachineOptions& machine, Observer& observer)
+  TrainedModel(const Job& job, const CheckpointReader& checkpoint, const MachineOptions& machine,
+               Observer& observer)
       : rig_(job.model, ReadDialect(checkpoint), machine), weights_(rig_.graph().flat_size()) {
     observer.Report(RestoreWeights(checkpoint, rig_.graph(), job.eval.use_moving_averages, weights_.span()));
   }

@@ -78,35 +78,43 @@ class Run {
     const int64_t bytes = rig_.BytesForPass(state_.bytes());
     choices_.FitBatch(job_, rig_.runner(), bytes);
     if (eval_every_n_ == 0 || !job_.eval_input) return;
-    evaluator_.emplace(rig_.runner(), job_.model, *job_.eval_input, job_.eval, job_.labels, job_.train.add_regularization_loss);
+    evaluator_.emplace(rig_.runner(), job_.model, *job_.eval_input, job_.eval, job_.labels,
+                       job_.train.add_regularization_loss);
     evaluator_->FitTo(bytes);
   }
 
   void Announce() {
     if (IsDone()) {
-      return observer_.Say(fmt::format("No steps remain of {}. Raise --num_train_steps to train on.", job_.train.steps));
+      return observer_.Say(
+          fmt::format("No steps remain of {}. Raise --num_train_steps to train on.", job_.train.steps));
     }
-    const std::string split =
-        PartCount() == 1 ? "" : fmt::format(" in {} parts of up to {} to fit the memory", PartCount(), record_.micro_batch);
+    const std::string split = PartCount() == 1 ? ""
+                                               : fmt::format(" in {} parts of up to {} to fit the memory",
+                                                             PartCount(), record_.micro_batch);
     observer_.Say(fmt::format(
         "Training {} on {} photos: batch {}{}, {} threads, {}, f32, seed {}.",
-        job_.train.steps > 0 ? fmt::format("{} steps", job_.train.steps - state_.step) : "until stopped", input_.records(),
-        record_.batch_size, split, rig_.pool().size(), record_.instruction_set, record_.seed));
+        job_.train.steps > 0 ? fmt::format("{} steps", job_.train.steps - state_.step) : "until stopped",
+        input_.records(), record_.batch_size, split, rig_.pool().size(), record_.instruction_set,
+        record_.seed));
   }
 
   void Loop() {
-    TrainingLog log(options_.model_dir, state_.step, options_.record_pictures, rig_.detector().network().scaling);
+    TrainingLog log(options_.model_dir, state_.step, options_.record_pictures,
+                    rig_.detector().network().scaling);
     while (!IsDone()) {
       const Stopwatch stopwatch;
       const std::optional<StepReport> report = Step();
       if (!report) break;
       ShowStep(*report, stopwatch.Seconds());
-      if (IsDone() || state_.step % options_.checkpoint_every_n == 0 || since_saved_.Seconds() > kMostSecondsBetweenSaves) Save();
+      if (IsDone() || state_.step % options_.checkpoint_every_n == 0 ||
+          since_saved_.Seconds() > kMostSecondsBetweenSaves)
+        Save();
       log.AddStep(state_.step, IsDone(), *report, batch_);
       if (eval_every_n_ > 0 && state_.step % eval_every_n_ == 0) Evaluate();
     }
     SaveIfChanged();
-    observer_.Say(fmt::format("{} at step {}, saved as {}.", IsDone() ? "Finished" : "Stopped", state_.step, result_.checkpoint));
+    observer_.Say(fmt::format("{} at step {}, saved as {}.", IsDone() ? "Finished" : "Stopped", state_.step,
+                              result_.checkpoint));
   }
 
   // None if it was stopped, which leaves the state as it was.
@@ -122,21 +130,28 @@ class Run {
       trainer_.Accumulate(batch_, Random(record_.seed).Fork("passes").Fork(position));
     }
     StepReport report = trainer_.Finish();
-    if (!report.finite) throw Diverged(state_.step + 1, std::isfinite(report.losses.back().value) ? "gradient" : "loss", photos);
+    if (!report.finite)
+      throw Diverged(state_.step + 1, std::isfinite(report.losses.back().value) ? "gradient" : "loss",
+                     photos);
     trainer_.Apply(report);
     record_.position += record_.batch_size;
     return report;
   }
 
   Error Diverged(int64_t step, std::string_view what, std::span<const std::string> photos) const {
-    std::string message = fmt::format("the {} is NaN or infinite at step {}. The last good checkpoint is {}, at step {}",
-                                      what, step, result_.checkpoint, saved_step_);
+    std::string message =
+        fmt::format("the {} is NaN or infinite at step {}. The last good checkpoint is {}, at step {}", what,
+                    step, result_.checkpoint, saved_step_);
     if (!photos.empty()) {
-      message += fmt::format(". The step's photos: {}{}", fmt::join(photos.first(std::min(photos.size(), kMostPhotosNamed)), "; "),
-                             photos.size() > kMostPhotosNamed ? fmt::format("; and {} more", photos.size() - kMostPhotosNamed) : "");
+      message += fmt::format(". The step's photos: {}{}",
+                             fmt::join(photos.first(std::min(photos.size(), kMostPhotosNamed)), "; "),
+                             photos.size() > kMostPhotosNamed
+                                 ? fmt::format("; and {} more", photos.size() - kMostPhotosNamed)
+                                 : "");
     }
     return {"loss-not-finite", fmt::format("step {}", step), message,
-            "Lower the learning rate, lengthen its warm-up, or set gradient_clipping_by_norm: 10. Then run this again."};
+            "Lower the learning rate, lengthen its warm-up, or set gradient_clipping_by_norm: 10. Then run "
+            "this again."};
   }
 
   void ShowStep(const StepReport& report, double seconds) {
@@ -144,8 +159,10 @@ class Run {
     result_.total_loss = report.losses.back().value;
     result_.images_per_second = static_cast<double>(record_.batch_size) / times_.Median();
     if (!result_.seconds_to_first_step) result_.seconds_to_first_step = options_.since_start.Seconds();
-    observer_.Show({"step", state_.step, job_.train.steps,
-                    fmt::format("loss {:.3f}, {:.3g} images/s", *result_.total_loss, *result_.images_per_second), times_.Median()});
+    observer_.Show(
+        {"step", state_.step, job_.train.steps,
+         fmt::format("loss {:.3f}, {:.3g} images/s", *result_.total_loss, *result_.images_per_second),
+         times_.Median()});
   }
 
   void Evaluate() {
@@ -178,8 +195,8 @@ class Run {
   void Save() {
     if (!std::ranges::all_of(state_.weights.span(), [](float weight) { return std::isfinite(weight); })) {
       if (state_.step > 0) throw Diverged(state_.step, "model", {});
-      throw Error("weights-not-finite", options_.config_path, "some of the starting weights are NaN or infinite",
-                  "Start from another checkpoint.");
+      throw Error("weights-not-finite", options_.config_path,
+                  "some of the starting weights are NaN or infinite", "Start from another checkpoint.");
     }
     result_.checkpoint = SaveState(options_.model_dir, rig_.graph(), state_, record_);
     saved_step_ = state_.step;
