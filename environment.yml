@@ -23,6 +23,7 @@ dependencies:
   - indicators=2.3
   - nlohmann_json=3.12
   - libgd=2.3
+  - libcurl=8.23
   # Tests
   - gtest=1.17
   - gmock=1.17

@@ -1,1 +1,1 @@
-boxwright_room(storage USES base)
+boxwright_room(storage USES base PRIVATE CURL::libcurl)

@@ -31,12 +31,15 @@ bool RunCase(const std::string& folder) {
     Compare(comparison);
     const std::vector<Comparison::Check>& checks = comparison.checks();
     Require(!checks.empty(), "nothing was compared");
-    const auto share = [](const Comparison::Check& check) { return check.error / std::max(check.allowed, 1e-30); };
+    const auto share = [](const Comparison::Check& check) {
+      return check.error / std::max(check.allowed, 1e-30);
+    };
     const Comparison::Check& worst = *std::ranges::max_element(checks, {}, share);
-    fmt::print("{} {:<34} {:>3} checks; largest error {:.2g} of {:.2g} allowed, in {}\n", worst.passed() ? "pass" : "FAIL",
-               name, checks.size(), worst.error, worst.allowed, worst.name);
+    fmt::print("{} {:<34} {:>3} checks; largest error {:.2g} of {:.2g} allowed, in {}\n",
+               worst.passed() ? "pass" : "FAIL", name, checks.size(), worst.error, worst.allowed, worst.name);
     for (const Comparison::Check& check : checks) {
-      if (!check.passed()) fmt::print("       {}: {:.2g}, but {:.2g} is allowed\n", check.name, check.error, check.allowed);
+      if (!check.passed())
+        fmt::print("       {}: {:.2g}, but {:.2g} is allowed\n", check.name, check.error, check.allowed);
     }
     return worst.passed();
   } catch (const std::exception& error) {
@@ -60,8 +63,11 @@ int Run(std::vector<std::string> words) {
       return IsFolder(JoinPath(words[0], name)) && !name.starts_with('.') && name != "__pycache__";
     });
   }
-  if (cases.empty()) throw Error("no-cases", words[0], "the folder holds no cases", "Name the folder that has one subfolder for each.");
-  const auto passed = std::ranges::count_if(cases, [&](const std::string& name) { return RunCase(JoinPath(words[0], name)); });
+  if (cases.empty())
+    throw Error("no-cases", words[0], "the folder holds no cases",
+                "Name the folder that has one subfolder for each.");
+  const auto passed = std::ranges::count_if(
+      cases, [&](const std::string& name) { return RunCase(JoinPath(words[0], name)); });
   fmt::print("{} of {} cases agree with the original\n", passed, cases.size());
   return passed == std::ssize(cases) ? 0 : 1;
 }

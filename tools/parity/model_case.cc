@@ -21,7 +21,8 @@ constexpr double kTrainingTolerance = 3e-3;
 std::vector<float> OneHot(std::span<const float> labels, int64_t columns, int first_label) {
   std::vector<float> rows;
   for (const float label : labels) {
-    for (int64_t column = 0; column < columns; ++column) rows.push_back(label == static_cast<float>(column + first_label) ? 1 : 0);
+    for (int64_t column = 0; column < columns; ++column)
+      rows.push_back(label == static_cast<float>(column + first_label) ? 1 : 0);
   }
   return rows;
 }
@@ -35,7 +36,8 @@ class AnchorFilter {
   std::vector<float> operator()(const Values& values, int64_t columns) const {
     std::vector<float> kept;
     for (size_t i = 0; i < values.size(); ++i) {
-      if (inside_.empty() || inside_[i / columns % inside_.size()] != 0) kept.push_back(static_cast<float>(values[i]));
+      if (inside_.empty() || inside_[i / columns % inside_.size()] != 0)
+        kept.push_back(static_cast<float>(values[i]));
     }
     return kept;
   }
@@ -79,13 +81,16 @@ class ModelCase {
     comparison_.Add("checkpoint", LargestDifference(read.weights.span(), state_.weights.span()), 0);
 
     const CheckpointReader trained(ResolveCheckpoint(JoinPath(comparison_.folder(), "train_checkpoint")));
-    Require(RestoreState(trained, rig_.graph(), read).empty() && read.step == 1, "train_checkpoint was read in part");
+    Require(RestoreState(trained, rig_.graph(), read).empty() && read.step == 1,
+            "train_checkpoint was read in part");
     std::vector<float> changes = Minus(read.weights.span(), state_.weights.span());
     // After one step, the momentum is the change.
     for (const Variable& variable : rig_.graph().variables()) {
       if (variable.role != Variable::Role::kTrained) continue;
       comparison_.Add("train_checkpoint, momentum of " + variable.label,
-                      LargestDifference(variable.In(std::span(changes)), variable.In(read.optimizer.slots()[0].values.span())), 1e-5);
+                      LargestDifference(variable.In(std::span(changes)),
+                                        variable.In(read.optimizer.slots()[0].values.span())),
+                      1e-5);
     }
   }
 
@@ -96,7 +101,8 @@ class ModelCase {
     comparison_.Relative("input/images", batch_.pixels.span(), 1e-5);
     std::vector<float> shapes, boxes, labels, weights;
     for (const Sample& sample : batch_.samples) {
-      shapes.insert(shapes.end(), {static_cast<float>(sample.true_size.height), static_cast<float>(sample.true_size.width), 3});
+      shapes.insert(shapes.end(), {static_cast<float>(sample.true_size.height),
+                                   static_cast<float>(sample.true_size.width), 3});
       std::vector<Object> objects = sample.objects;
       objects.resize(job_.train_input.max_number_of_boxes, {.weight = 0});
       for (const Object& object : objects) {
@@ -124,7 +130,8 @@ class ModelCase {
     const Outcome outcome = detector.Forward(task, ImagesOf(batch_), *executor, rig_.pool(), Random(0));
 
     const bool has_proposals = landmarks.contains("proposals");
-    const AnchorFilter filter = has_proposals ? AnchorFilter(executor->Fetch(landmarks.at("anchors_inside"))) : AnchorFilter();
+    const AnchorFilter filter =
+        has_proposals ? AnchorFilter(executor->Fetch(landmarks.at("anchors_inside"))) : AnchorFilter();
     for (const auto& [recorded, entry] : comparison_.file().entries()) {
       if (!recorded.starts_with(prefix)) continue;
       const std::string name = recorded.substr(prefix.size());
@@ -133,7 +140,8 @@ class ModelCase {
         continue;
       }
       const AnchorFilter rows = name == "anchors" || name.starts_with("rpn_") ? filter : AnchorFilter();
-      comparison_.Relative(recorded, rows(executor->Fetch(landmarks.at(name)), entry.shape.back()), name == "anchors" ? 1e-6 : tolerance);
+      comparison_.Relative(recorded, rows(executor->Fetch(landmarks.at(name)), entry.shape.back()),
+                           name == "anchors" ? 1e-6 : tolerance);
     }
     if (task != Task::kTrain) return;
     if (!has_proposals) return CompareTargets("targets/", outcome.targets[0], filter);
@@ -148,7 +156,8 @@ class ModelCase {
     for (int64_t image = 0; image < targets.images; ++image) {
       std::vector<Object> objects = batch_.samples[image].objects;
       for (Object& object : objects) object.box = ToPixels(object.box, batch_.size);
-      AssignTargets({.num_classes = job_.model.num_classes}, objects, AsBoxes(proposals).subspan(image * targets.rows, targets.rows),
+      AssignTargets({.num_classes = job_.model.num_classes}, objects,
+                    AsBoxes(proposals).subspan(image * targets.rows, targets.rows),
                     targets.Of(targets.match, image), targets.Of(image));
     }
     return targets;
@@ -156,7 +165,8 @@ class ModelCase {
 
   std::vector<float> CountBoxes(std::span<const Box> boxes) const {
     std::vector<float> counts(batch_.samples.size());
-    for (size_t i = 0; i < boxes.size(); ++i) counts[i * counts.size() / boxes.size()] += boxes[i] == Box() ? 0 : 1;
+    for (size_t i = 0; i < boxes.size(); ++i)
+      counts[i * counts.size() / boxes.size()] += boxes[i] == Box() ? 0 : 1;
     return counts;
   }
 
@@ -167,7 +177,8 @@ class ModelCase {
     comparison_.Exact(prefix + "box_weights", filter(targets.box_weights, 1));
     comparison_.Exact(prefix + "classes", OneHot(filter(targets.labels, 1), columns, columns == 1 ? 1 : 0));
     std::vector<float> weights;
-    for (const float weight : filter(targets.class_weights, 1)) weights.insert(weights.end(), columns, weight);
+    for (const float weight : filter(targets.class_weights, 1))
+      weights.insert(weights.end(), columns, weight);
     comparison_.Exact(prefix + "class_weights", weights);
   }
 

@@ -22,10 +22,15 @@ Resizer ResizerNamed(const std::string& name) {
   const int a = std::stoi(name.substr(name.find('_') + 1));
   const int b = std::stoi(name.substr(second));
   if (name.starts_with("fixed_")) return {.size = {a, b}};
-  return {.kind = Resizer::Kind::kKeepAspectRatio, .min_dimension = a, .max_dimension = b, .pad_to_max_dimension = name.ends_with("_pad")};
+  return {.kind = Resizer::Kind::kKeepAspectRatio,
+          .min_dimension = a,
+          .max_dimension = b,
+          .pad_to_max_dimension = name.ends_with("_pad")};
 }
 
-std::vector<float> WithChannels(Size size) { return {static_cast<float>(size.height), static_cast<float>(size.width), 3}; }
+std::vector<float> WithChannels(Size size) {
+  return {static_cast<float>(size.height), static_cast<float>(size.width), 3};
+}
 
 }  // namespace
 
@@ -47,7 +52,9 @@ void CompareImageResize(Comparison& comparison) {
 
   std::vector<int32_t> sizes = file.Read<int32_t>("keep_sizes");
   for (size_t row = 0; row < sizes.size(); row += 6) {
-    const Resizer resizer = {.kind = Resizer::Kind::kKeepAspectRatio, .min_dimension = sizes[row + 2], .max_dimension = sizes[row + 3]};
+    const Resizer resizer = {.kind = Resizer::Kind::kKeepAspectRatio,
+                             .min_dimension = sizes[row + 2],
+                             .max_dimension = sizes[row + 3]};
     const Size resized = resizer.Resized({sizes[row], sizes[row + 1]});
     sizes[row + 4] = resized.height;
     sizes[row + 5] = resized.width;
@@ -91,8 +98,12 @@ void CompareCocoMetrics(Comparison& comparison) {
     for (size_t i = 0; i < images.size(); ++i) take(images[i], AsBoxes(boxes)[i], classes[i], values[i]);
   };
   std::map<int, std::pair<std::vector<Object>, std::vector<Detection>>> images;
-  for_each_box("truth", "is_crowd", [&](int image, Box box, int id, float crowd) { images[image].first.push_back({box, id, 1, crowd != 0}); });
-  for_each_box("detections", "scores", [&](int image, Box box, int id, float score) { images[image].second.push_back({box, id, score}); });
+  for_each_box("truth", "is_crowd", [&](int image, Box box, int id, float crowd) {
+    images[image].first.push_back({box, id, 1, crowd != 0});
+  });
+  for_each_box("detections", "scores", [&](int image, Box box, int id, float score) {
+    images[image].second.push_back({box, id, score});
+  });
 
   CocoEvaluator evaluator(std::vector{1, 2, 3, 4, 5});
   for (const auto& [id, image] : images) evaluator.AddImage(image.first, image.second);

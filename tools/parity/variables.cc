@@ -67,7 +67,8 @@ Variables::Variables(Comparison& comparison, const Graph& graph)
 void Variables::Fill(std::span<float> weights) const {
   for (const Row& row : rows_) {
     Random random(Hash(row.key) ^ seed_);
-    for (float& weight : row.variable->In(weights)) weight = static_cast<float>(row.centre + row.spread * NextUnit(random));
+    for (float& weight : row.variable->In(weights))
+      weight = static_cast<float>(row.centre + row.spread * NextUnit(random));
   }
 }
 
@@ -78,7 +79,8 @@ std::vector<Variables::Errors> Variables::DigestErrors(const std::string& name, 
   const std::vector<float> firsts = comparison_.Recorded(name + "/first");
   std::vector<Errors> errors;
   for (size_t i = 0; i < rows_.size(); ++i) {
-    const std::span<const float> values = rows_[i].variable->In(flat).first(trained_only && !IsTrained(i) ? 0 : rows_[i].variable->size());
+    const std::span<const float> values =
+        rows_[i].variable->In(flat).first(trained_only && !IsTrained(i) ? 0 : rows_[i].variable->size());
     Random random(Hash(rows_[i].key) ^ (seed_ + 1));
     double squares = 0;
     double probe = 0;
@@ -87,9 +89,10 @@ std::vector<Variables::Errors> Variables::DigestErrors(const std::string& name, 
       probe += value * NextUnit(random);
     }
     const size_t count = std::min<size_t>(values.size(), kFirstValues);
-    errors.push_back({norms.at(i), std::abs(std::sqrt(squares) - norms[i]),
-                      LargestDifference(values.first(count), std::span(firsts).subspan(i * kFirstValues, count)),
-                      std::abs(probe - probes[i])});
+    errors.push_back(
+        {norms.at(i), std::abs(std::sqrt(squares) - norms[i]),
+         LargestDifference(values.first(count), std::span(firsts).subspan(i * kFirstValues, count)),
+         std::abs(probe - probes[i])});
   }
   return errors;
 }
@@ -97,7 +100,8 @@ std::vector<Variables::Errors> Variables::DigestErrors(const std::string& name, 
 void Variables::CompareWeights(std::span<const float> weights) const {
   const std::vector<Errors> errors = DigestErrors("before", weights, false);
   Worst worst;
-  for (size_t i = 0; i < errors.size(); ++i) worst.Add(errors[i].largest() / errors[i].scale, rows_[i].variable->label);
+  for (size_t i = 0; i < errors.size(); ++i)
+    worst.Add(errors[i].largest() / errors[i].scale, rows_[i].variable->label);
   worst.Report(comparison_, "before", 1e-6);
 }
 

@@ -34,7 +34,8 @@ class Variables {
     double largest() const { return std::max({norm, first, probe}); }
   };
 
-  std::vector<Errors> DigestErrors(const std::string& name, std::span<const float> flat, bool trained_only) const;
+  std::vector<Errors> DigestErrors(const std::string& name, std::span<const float> flat,
+                                   bool trained_only) const;
   bool IsTrained(size_t row) const { return rows_[row].variable->role == Variable::Role::kTrained; }
 
   Comparison& comparison_;

@@ -4,16 +4,42 @@
 
 #include "base/error.h"
 #include "engine/weights/keras_checkpoint.h"
+#include "engine/weights/slim_checkpoint.h"
+#include "engine/weights/torch_weights.h"
 #include "formats/checkpoint_folder.h"
+#include "formats/safetensors.h"
+#include "storage/hub.h"
 
 namespace boxwright {
+namespace {
 
-std::unique_ptr<WeightSource> OpenWeights(const std::string& path, const std::function<void(const std::string&)>&) {
-  CheckpointReader checkpoint(ResolveCheckpoint(path));
-  if (!checkpoint.has_object_graph()) {
-    throw Error("checkpoint-unsupported", path, "this is a TensorFlow 1 checkpoint", "Use a TensorFlow 2 one.");
+// A proxy's own page, sent in place of the weights, must not stay in the cache.
+void DiscardIfDamaged(const std::string& path, const std::string& address) {
+  try {
+    const SafetensorsReader file(path);
+  } catch (const Error& error) {
+    if (error.findings().front().code != "not-safetensors") throw;
+    Remove(path);
+    throw Error("download-failed", address,
+                "the download was damaged, and has been removed: " + error.findings().front().message,
+                "Run this again. If it recurs, check https_proxy and HF_ENDPOINT.");
   }
-  return KerasWeights(std::move(checkpoint));
+}
+
+}  // namespace
+
+std::unique_ptr<WeightSource> OpenWeights(const std::string& path,
+                                          const std::function<void(const std::string&)>& say) {
+  if (path.starts_with(kHubScheme)) {
+    const std::string file = JoinPath(FetchFromHub(path, say), kHubWeightsName);
+    DiscardIfDamaged(file, path);
+    return TorchWeights(file, path);
+  }
+  if (path.ends_with(".safetensors")) return TorchWeights(path, path);
+  if (const std::string file = JoinPath(path, kHubWeightsName); Exists(file)) return TorchWeights(file, file);
+  CheckpointReader checkpoint(ResolveCheckpoint(path));
+  return checkpoint.has_object_graph() ? KerasWeights(std::move(checkpoint))
+                                       : SlimWeights(std::move(checkpoint));
 }
 
 }  // namespace boxwright

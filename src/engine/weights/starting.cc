@@ -49,8 +49,8 @@ class Loader {
     for (const VariableId id : IdsOf(part)) {
       if (Fits(id)) continue;
       const WeightSource::Match match = source_.Find(network_, id);
-      return fmt::format("the model's {} has shape {}, but {} {}", variable(id).label, ToString(variable(id).shape),
-                         source_.name(),
+      return fmt::format("the model's {} has shape {}, but {} {}", variable(id).label,
+                         ToString(variable(id).shape), source_.name(),
                          match.shape ? fmt::format("has {} for it, as {}", ToString(*match.shape), match.name)
                                      : "has no " + match.name);
     }
@@ -65,7 +65,8 @@ class Loader {
     }
     if (!fault) return;
     throw Error("checkpoint-mismatch", settings_.where, "the weights are for another backbone: " + *fault,
-                "Give feature_extractor the type and depth_multiplier that they were trained with, or use other weights.");
+                "Give feature_extractor the type and depth_multiplier that they were trained with, or use "
+                "other weights.");
   }
 
   void ChooseNeck() {
@@ -86,15 +87,17 @@ class Loader {
       if (!loads_[id]) fresh.insert(variable(id).label.substr(0, variable(id).label.rfind('/')));
     }
     if (fresh.empty()) return;
-    findings_.push_back({Severity::kWarning, "checkpoint-heads-afresh", settings_.where,
-                         fmt::format("these layers of the heads start afresh, since the checkpoint's differ, as they "
-                                     "do for another number of classes or anchors: {}",
-                                     fmt::join(fresh, ", ")),
-                         "This is right for new classes. Otherwise use the config that it was trained with."});
+    findings_.push_back(
+        {Severity::kWarning, "checkpoint-heads-afresh", settings_.where,
+         fmt::format("these layers of the heads start afresh, since the checkpoint's differ, as they "
+                     "do for another number of classes or anchors: {}",
+                     fmt::join(fresh, ", ")),
+         "This is right for new classes. Otherwise use the config that it was trained with."});
   }
 
   void WarnOfType(std::string_view fact, std::string_view type) {
-    findings_.push_back({Severity::kWarning, "checkpoint-type", settings_.where, fmt::format("{} {}", source_.name(), fact),
+    findings_.push_back({Severity::kWarning, "checkpoint-type", settings_.where,
+                         fmt::format("{} {}", source_.name(), fact),
                          fmt::format("Set fine_tune_checkpoint_type: \"{}\".", type)});
   }
 
@@ -106,7 +109,8 @@ class Loader {
       const std::vector<VariableId> ids = IdsOf(part);
       const int64_t count = std::ranges::count_if(ids, [&](VariableId id) { return loads_[id]; });
       const auto describe = [&](int64_t some) {
-        return fmt::format("{}{} ({} variables)", some < std::ssize(ids) ? "part of " : "", kNames.at(static_cast<int>(part)), some);
+        return fmt::format("{}{} ({} variables)", some < std::ssize(ids) ? "part of " : "",
+                           kNames.at(static_cast<int>(part)), some);
       };
       if (count > 0) loaded.push_back(describe(count));
       if (count < std::ssize(ids)) fresh.push_back(describe(std::ssize(ids) - count));
@@ -132,8 +136,8 @@ void InitializeWeights(const Graph& graph, Random random, ThreadPool& pool, std:
   });
 }
 
-LoadReport LoadStartingWeights(const WeightSource& source, const StartingWeights& settings, const Network& network,
-                               std::span<float> weights) {
+LoadReport LoadStartingWeights(const WeightSource& source, const StartingWeights& settings,
+                               const Network& network, std::span<float> weights) {
   return Loader(source, settings, network).Load(weights);
 }
 

@@ -20,7 +20,7 @@ struct LoadReport {
 
 // Overwrites what the source has of the parts that the settings ask for.
 // Throws checkpoint-mismatch, naming the first variable, if the backbone or the neck would load only in part.
-LoadReport LoadStartingWeights(const WeightSource& source, const StartingWeights& settings, const Network& network,
-                               std::span<float> weights);
+LoadReport LoadStartingWeights(const WeightSource& source, const StartingWeights& settings,
+                               const Network& network, std::span<float> weights);
 
 }  // namespace boxwright

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+// Models on the Hugging Face hub, and our cache of them.
+
+namespace boxwright {
+
+inline constexpr std::string_view kHubScheme = "hf://";
+// The files of a model's folder. Only the weights are always there.
+inline constexpr std::string_view kHubWeightsName = "model.safetensors";
+inline constexpr std::string_view kHubConfigName = "config.json";
+inline constexpr std::string_view kHubPreprocessorName = "preprocessor_config.json";
+
+// The cache's folder for hf://OWNER/NAME or hf://OWNER/NAME@REVISION, which the first call downloads.
+// Reads HF_ENDPOINT, HF_TOKEN, HF_HUB_OFFLINE and XDG_CACHE_HOME.
+// Error codes: hub-address, hub-no-cache, hub-offline, hub-denied, hub-not-found, download-failed.
+std::string FetchFromHub(const std::string& address, const std::function<void(const std::string&)>& say);
+
+}  // namespace boxwright
