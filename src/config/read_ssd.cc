@@ -15,20 +15,22 @@ constexpr Bounds kOptionalChannels = {0, kChannels.high};
 constexpr int kLastBackboneLevel = 5;
 
 // Each level is doubled and added to the one below, so their sizes must agree.
-bool SuitsPyramid(int side, const PyramidSettings& pyramid) {
+bool SuitsPyramid(int64_t side, const PyramidSettings& pyramid) {
   return DivideUp(side, 1 << pyramid.min_level) % (1 << (kLastBackboneLevel - pyramid.min_level)) == 0;
 }
 
-PyramidSettings ReadPyramid(const Section& ssd, const Section& fpn, const Resizer& resizer) {
+PyramidSettings ReadPyramid(const Section& ssd, const Section& fpn, const Resizer& resizer, int multiple) {
   const PyramidSettings pyramid = {.min_level = fpn.Int("min_level", {2, kLastBackboneLevel}),
                                    .max_level = fpn.Int("max_level", {kLastBackboneLevel, 12}),
                                    .depth = fpn.Int("additional_layer_depth", kChannels)};
   const std::optional<Size> size = resizer.FixedSize();
+  const auto suits = [&](int side) { return SuitsPyramid(RoundUp(side, multiple), pyramid); };
+  if (multiple % (1 << kLastBackboneLevel) == 0) return pyramid;
   if (!size) {
     ssd.Reject("image_resizer",
                "gives images of any size, but a feature pyramid needs sizes that halve evenly",
                "Set pad_to_max_dimension: true, with a max_dimension that is a multiple of 32.");
-  } else if (!SuitsPyramid(size->height, pyramid) || !SuitsPyramid(size->width, pyramid)) {
+  } else if (!suits(size->height) || !suits(size->width)) {
     ssd.Reject("image_resizer",
                fmt::format("gives {} x {}, but a feature pyramid needs sizes that halve evenly", size->height,
                            size->width),
@@ -54,17 +56,11 @@ void ReadFeatures(const Section& ssd, const Extractor& extractor, const Resizer&
     backbone.explicit_padding = features.Bool("use_explicit_padding");
     settings.depthwise_neck = features.Bool("use_depthwise");
   }
+  settings.pad_to_multiple = features.Int("pad_to_multiple", {1, 1024});
   if (extractor.pyramid) {
-    settings.neck = ReadPyramid(ssd, features.Child("fpn"), resizer);
+    settings.neck = ReadPyramid(ssd, features.Child("fpn"), resizer, settings.pad_to_multiple);
   } else {
     settings.neck = ExtraMapsSettings{features.Int("num_layers", {2, 6})};
-  }
-
-  const int multiple = features.Int("pad_to_multiple", {1, kAnyInt.high});
-  const Size size = resizer.FixedSize().value_or(Size{1, 1});
-  if (size.height % multiple != 0 || size.width % multiple != 0) {
-    features.Refuse("pad_to_multiple", std::to_string(multiple),
-                    "Make the image's height and width multiples of it, or remove it.");
   }
 }
 

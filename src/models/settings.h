@@ -96,6 +96,7 @@ struct PostProcessing {
 
 struct SsdSettings {
   BackboneSettings backbone;  // Its depth multiplier, padding and batch-norm mode serve the other layers too.
+  int pad_to_multiple = 1;    // The backbone sees the image with zeros added; the anchors do not.
   std::variant<ExtraMapsSettings, PyramidSettings> neck;
   Hyperparams neck_hyperparams;
   bool depthwise_neck = false;

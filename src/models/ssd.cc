@@ -3,12 +3,26 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/arithmetic.h"
 #include "graph/box_arrays.h"
 #include "models/backbones/backbone.h"
 #include "models/necks.h"
 
 namespace boxwright {
 namespace {
+
+// With zeros below and to the right of each image.
+std::vector<float> PaddedPixels(const Images& images, Size size) {
+  std::vector<float> pixels(images.count() * size.height * size.width * 3);
+  const int64_t length = int64_t{images.size.width} * 3;
+  for (int64_t image = 0; image < images.count(); ++image) {
+    for (int y = 0; y < images.size.height; ++y) {
+      std::ranges::copy(images.pixels.subspan((image * images.size.height + y) * length, length),
+                        &pixels[(image * size.height + y) * size.width * 3]);
+    }
+  }
+  return pixels;
+}
 
 class Ssd final : public Detector {
  public:
@@ -17,7 +31,8 @@ class Ssd final : public Detector {
     std::vector<Value> maps = AddNeck(network, AddSsdBackbone(network, settings), settings);
     for (size_t level = 0; level < maps.size(); ++level) network.landmarks["features/" + std::to_string(level)] = maps[level];
     predictions_ = AddSsdHeads(network, maps, settings, classes);
-    maps.insert(maps.begin(), network.image);
+    frame_ = settings.pad_to_multiple > 1 ? network.graph.Add(op::Input{3}, {}, "frame") : network.image;
+    maps.insert(maps.begin(), frame_);
     anchors_ = network.graph.Add(op::Anchors{settings.anchors}, maps, "anchors");
     boxes_ = network.graph.Add(op::DecodeBoxes{settings.coder}, {predictions_.codes, anchors_}, "boxes");
     detections_ = AddDetections(boxes_, predictions_.logits, settings.post_processing, {});
@@ -30,7 +45,8 @@ class Ssd final : public Detector {
   }
 
   Request MakeRequest(Task task, int64_t images, Size size) const override {
-    Request request = StartRequest(task, images, size);
+    Request request = StartRequest(task, images, Padded(size));
+    request.feeds[frame_] = {images, size.height, size.width, 3};
     if (task != Task::kTrain) request.results.push_back(detections_);
     if (task == Task::kDetect) return request;
     losses_.AddTo(request, images, RowCount(request, predictions_.codes), settings_.hard_examples.has_value());
@@ -40,7 +56,7 @@ class Ssd final : public Detector {
   }
 
   Outcome Forward(Task task, const Images& images, Executor& executor, ThreadPool& pool, Random) const override {
-    Outcome outcome = StartPass(images, images.size, executor);
+    Outcome outcome = Start(images, executor);
     if (task != Task::kTrain) outcome.detections = FetchDetections(executor, detections_);
     if (task == Task::kDetect) return outcome;
 
@@ -59,6 +75,23 @@ class Ssd final : public Detector {
   }
 
  private:
+  Size Padded(Size size) const {
+    const auto padded = [&](int side) { return static_cast<int>(RoundUp(side, settings_.pad_to_multiple)); };
+    return {padded(size.height), padded(size.width)};
+  }
+
+  Outcome Start(const Images& images, Executor& executor) const {
+    if (frame_ == network().image) return StartPass(images, images.size, executor);
+    executor.Feed(frame_, images.pixels);
+    Images padded = images;
+    padded.size = Padded(images.size);
+    std::vector<float> pixels = PaddedPixels(images, padded.size);
+    padded.pixels = pixels;
+    Outcome outcome = StartPass(padded, images.size, executor);
+    outcome.padded_pixels = std::move(pixels);
+    return outcome;
+  }
+
   // The original evaluates one photo at a time, and averages the losses.
   double Normalize(Task task, StageTargets& targets) const {
     const auto matches = [&](std::span<const float> weights) {
@@ -74,6 +107,7 @@ class Ssd final : public Detector {
   SsdSettings settings_;
   int classes_;
   Predictions predictions_;
+  Value frame_ = 0;  // The image before pad_to_multiple, which the anchors are relative to.
   Value anchors_ = 0, boxes_ = 0, detections_ = 0;
   StageLosses losses_;
 };
