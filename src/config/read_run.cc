@@ -55,10 +55,13 @@ std::optional<StartingWeights> ReadStartingWeights(const Section& train_config, 
 
 std::vector<EvalSettings::Metric> ReadMetrics(const Section& eval_config) {
   using enum EvalSettings::Metric;
-  constexpr std::array kMetrics = {kCoco, kPascal, kWeightedPascal};
+  constexpr std::array kMetrics = {kCoco, kPascal, kWeightedPascal, kOpenImagesV2, kOpenImagesChallenge};
   const std::vector<std::string> built = {"coco_detection_metrics", "pascal_voc_detection_metrics",
-                                          "weighted_pascal_voc_detection_metrics"};
-  const std::vector<std::string> names = eval_config.Texts("metrics_set");
+                                          "weighted_pascal_voc_detection_metrics", "oid_V2_detection_metrics",
+                                          "oid_challenge_detection_metrics"};
+  std::vector<std::string> names = eval_config.Texts("metrics_set");
+  // Its name in early releases, which a zoo config still has.
+  std::ranges::replace(names, "open_images_metrics", "oid_V2_detection_metrics");
   std::vector<EvalSettings::Metric> metrics;
   for (int i = 0; i < names.size(); ++i) {
     const auto found = std::ranges::find(built, names[i]);

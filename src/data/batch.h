@@ -26,6 +26,7 @@ struct Sample {
   std::vector<Object> objects;
   // For scoring: relative to the unpadded photo, none cut, and only of classes 1..num_classes.
   std::vector<Object> ground_truth;
+  std::vector<int> verified_classes;  // Known to be in the photo or not, as in Open Images.
 };
 
 // Floats aligned to 64 bytes, whose memory is kept between uses and never cleared.

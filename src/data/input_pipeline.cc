@@ -73,6 +73,7 @@ struct LabelledPhoto {
   std::string where;
   std::string encoded;
   std::vector<Object> objects;
+  std::vector<int> verified_classes;
   std::vector<LabelWarning> warnings;
 };
 
@@ -84,6 +85,7 @@ LabelledPhoto Load(const RecordIndex& index, int64_t number, const InputSettings
       .where = name.empty() ? record.where : fmt::format("{} ({})", record.where, Printable(name)),
       .encoded = std::move(example.encoded_image)};
   photo.objects = ReadObjects(example, settings, photo.where, photo.warnings);
+  photo.verified_classes = ReadVerifiedClasses(example, settings);
   return photo;
 }
 
@@ -182,6 +184,7 @@ class InputPipeline::State {
 
   void SetLabels(LabelledPhoto& photo, Size padded, Sample& sample) const {
     sample.where = photo.where;
+    sample.verified_classes = std::move(photo.verified_classes);
     std::ranges::copy_if(photo.objects, std::back_inserter(sample.ground_truth), HasClass);
     sample.objects = std::move(photo.objects);
     if (std::ssize(sample.objects) > settings_.max_number_of_boxes) {

@@ -131,6 +131,16 @@ std::vector<Object> ReadObjects(const Example& example, const InputSettings& set
   return objects;
 }
 
+std::vector<int> ReadVerifiedClasses(const Example& example, const InputSettings& settings) {
+  if (!settings.label_map || example.image_class_texts.empty())
+    return {example.image_class_labels.begin(), example.image_class_labels.end()};
+  std::vector<int> ids;
+  for (const std::string& text : example.image_class_texts) {
+    if (const std::optional<int> id = settings.label_map->IdOf(text)) ids.push_back(*id);
+  }
+  return ids;
+}
+
 std::string Printable(std::string_view text) {
   constexpr size_t kMaxBytes = 200;
   std::string shown;

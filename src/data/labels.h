@@ -27,4 +27,7 @@ std::vector<Object> ReadObjects(const Example& example, const InputSettings& set
 // Text from a record, made short and safe to print.
 std::string Printable(std::string_view text);
 
+// The classes of the record's image-level labels.
+std::vector<int> ReadVerifiedClasses(const Example& example, const InputSettings& settings);
+
 }  // namespace boxwright

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <utility>
 
 #include "detection/pascal_metrics.h"
@@ -27,31 +28,39 @@ std::vector<Boxed> InPixels(std::vector<Boxed> items, Size size) {
 class Scores {
  public:
   Scores(const EvalSettings& settings, const LabelMap& labels)
-      : settings_(settings), coco_(labels.ClassIds()), pascal_(labels) {}
+      : settings_(settings), coco_(labels.ClassIds()) {
+    using Kind = EvalSettings::Metric;
+    using Rules = PascalEvaluator::Rules;
+    const std::map<Kind, Rules> rules = {{Kind::kPascal, Rules::kPascal},
+                                         {Kind::kWeightedPascal, Rules::kWeighted},
+                                         {Kind::kOpenImagesV2, Rules::kOpenImagesV2},
+                                         {Kind::kOpenImagesChallenge, Rules::kOpenImagesChallenge}};
+    for (const Kind kind : settings.metrics) {
+      if (kind != Kind::kCoco) others_.try_emplace(kind, labels, rules.at(kind));
+    }
+  }
 
   void Add(const Sample& sample, const std::vector<Detection>& found) {
     const std::vector<Object> objects = InPixels(sample.ground_truth, sample.original_size);
     const std::vector<Detection> detections = InPixels(found, sample.original_size);
     coco_.AddImage(objects, detections);
-    if (settings_.metrics != std::vector{EvalSettings::Metric::kCoco}) pascal_.AddImage(objects, detections);
+    for (auto& [kind, other] : others_) other.AddImage(objects, detections, sample.verified_classes);
   }
 
   void Write(Evaluation& evaluation) const {
     const CocoScores coco = coco_.Scores();
     evaluation.per_class = coco.per_class;
-    for (const EvalSettings::Metric metric : settings_.metrics) {
-      const auto mean = metric == EvalSettings::Metric::kPascal ? PascalEvaluator::Mean::kOverClasses
-                                                                : PascalEvaluator::Mean::kWeighted;
+    for (const EvalSettings::Metric kind : settings_.metrics) {
       const std::vector<Metric> figures =
-          metric == EvalSettings::Metric::kCoco ? coco.metrics : pascal_.Scores(mean);
+          kind == EvalSettings::Metric::kCoco ? coco.metrics : others_.at(kind).Scores();
       evaluation.metrics.insert(evaluation.metrics.end(), figures.begin(), figures.end());
     }
   }
 
  private:
   const EvalSettings& settings_;
-  CocoEvaluator coco_;
-  PascalEvaluator pascal_;
+  CocoEvaluator coco_;  // It always gives the table by class.
+  std::map<EvalSettings::Metric, PascalEvaluator> others_;
 };
 
 double Penalties(const Graph& graph, std::span<const float> weights) {

@@ -94,7 +94,7 @@ struct TrainSettings {
 };
 
 struct EvalSettings {
-  enum class Metric { kCoco, kPascal, kWeightedPascal };
+  enum class Metric { kCoco, kPascal, kWeightedPascal, kOpenImagesV2, kOpenImagesChallenge };
 
   std::string name;  // The eval reader's name; it names the folder of the events.
   std::vector<Metric> metrics = {Metric::kCoco};

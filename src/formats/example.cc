@@ -28,6 +28,8 @@ void VisitMembers(auto& example, const auto& visit) {
   visit("image/source_id", example.source_id);
   visit("image/height", example.height);
   visit("image/width", example.width);
+  visit("image/class/text", example.image_class_texts);
+  visit("image/class/label", example.image_class_labels);
   visit("image/object/class/text", example.class_texts);
   visit("image/object/class/label", example.class_labels);
   visit("image/object/is_crowd", example.is_crowd);
@@ -80,7 +82,7 @@ class FeatureReader {
   template <typename T>
   void TakeInto(std::string_view key, std::vector<T>& list) {
     list = Take<T>(key);
-    if (!list.empty()) RequireOneForEachBox(key, list.size());
+    if (!list.empty() && key.starts_with("image/object/")) RequireOneForEachBox(key, list.size());
   }
 
   template <typename T>

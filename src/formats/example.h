@@ -18,6 +18,9 @@ struct Example {
   std::string source_id;
   int64_t height = 0;
   int64_t width = 0;
+  // The classes that the whole photo was verified for, as in Open Images.
+  std::vector<std::string> image_class_texts;
+  std::vector<int64_t> image_class_labels;
 
   std::vector<Box> boxes;
   // Each of these is empty, or has one value a box.

@@ -114,9 +114,8 @@ std::vector<std::pair<int, int>> PlainNms(const NmsSettings& settings, const std
         kept.push_back(next);
       }
     }
-    std::ranges::copy_if(kept, std::back_inserter(all), [](const Detection& d) {
-      return Clip(d.box, {0, 0, 1, 1}).area() > 0;
-    });
+    std::ranges::copy_if(kept, std::back_inserter(all),
+                         [](const Detection& d) { return Clip(d.box, {0, 0, 1, 1}).area() > 0; });
   }
   std::ranges::stable_sort(all, std::greater(), &Detection::score);
   std::vector<std::pair<int, int>> chosen;
@@ -221,21 +220,53 @@ TEST(CocoEvaluator, HasNoFigureWhereThereIsNoBox) {
   EXPECT_EQ(scores.per_class[2].average_precision_50, std::nullopt);
 }
 
+std::vector<Metric> PascalScores(PascalEvaluator::Rules rules, const std::vector<Object>& objects,
+                                 const std::vector<Detection>& detections) {
+  PascalEvaluator evaluator(LabelMap({{1, "cat"}, {2, "dog"}, {3, "owl"}}), rules);
+  evaluator.AddImage(objects, detections);
+  return evaluator.Scores();
+}
+
 TEST(PascalEvaluator, CountsEachObjectOnceAndLeavesOutDifficultOnes) {
-  PascalEvaluator evaluator(LabelMap({{1, "cat"}, {2, "dog"}, {3, "owl"}}));
+  using enum PascalEvaluator::Rules;
   const Box a = {0, 0, 1, 1};
   const Box b = {2, 2, 3, 3};
   const Box c = {4, 4, 5, 5};
-  evaluator.AddImage(
-      std::vector<Object>{{a, 1}, {b, 1}, {.box = c, .class_id = 1, .is_difficult = true}, {a, 2}},
-      std::vector<Detection>{{c, 1, 1}, {a, 1, 0.9F}, {a, 1, 0.8F}, {b, 1, 0.7F}});
-  const std::vector<Metric> metrics = evaluator.Scores();
+  const std::vector<Object> objects = {
+      {a, 1}, {b, 1}, {.box = c, .class_id = 1, .is_difficult = true}, {a, 2}};
+  const std::vector<Detection> detections = {{c, 1, 1}, {a, 1, 0.9F}, {a, 1, 0.8F}, {b, 1, 0.7F}};
+  const std::vector<Metric> metrics = PascalScores(kPascal, objects, detections);
   ASSERT_EQ(metrics.size(), 4);
   EXPECT_EQ(metrics[1].tag, "PascalBoxes_PerformanceByCategory/AP@0.5IOU/cat");
   EXPECT_DOUBLE_EQ(metrics[1].value.value(), 5. / 6);
   EXPECT_EQ(metrics[3].value, std::nullopt);
   EXPECT_DOUBLE_EQ(metrics[0].value.value(), 5. / 12);
-  EXPECT_DOUBLE_EQ(evaluator.Scores(PascalEvaluator::Mean::kWeighted)[0].value.value(), 5. / 9);
+  EXPECT_DOUBLE_EQ(PascalScores(kWeighted, objects, detections)[0].value.value(), 5. / 9);
+}
+
+TEST(PascalEvaluator, AGroupIsLeftOutOrCountsOnce) {
+  using enum PascalEvaluator::Rules;
+  const Box single = {20, 20, 21, 21};
+  const std::vector<Object> objects = {{.box = {0, 0, 9, 9}, .class_id = 1, .is_group_of = true},
+                                       {single, 1}};
+  const std::vector<Detection> detections = {
+      {{0, 0, 1, 1}, 1, 0.9F}, {{2, 2, 3, 3}, 1, 0.8F}, {{30, 30, 31, 31}, 1, 0.7F}, {single, 1, 0.6F}};
+  EXPECT_DOUBLE_EQ(PascalScores(kPascal, objects, detections)[0].value.value(), 1. / 8);
+  EXPECT_DOUBLE_EQ(PascalScores(kOpenImagesV2, objects, detections)[0].value.value(), 1. / 2);
+  EXPECT_DOUBLE_EQ(PascalScores(kOpenImagesChallenge, objects, detections)[0].value.value(), 5. / 6);
+}
+
+TEST(PascalEvaluator, TheChallengeCountsOnlyVerifiedClasses) {
+  const Box box = {0, 0, 1, 1};
+  const auto score = [&](const std::vector<int>& verified) {
+    PascalEvaluator evaluator(LabelMap({{1, "cat"}, {2, "dog"}}),
+                              PascalEvaluator::Rules::kOpenImagesChallenge);
+    evaluator.AddImage(std::vector<Object>{{box, 1}}, std::vector<Detection>{{box, 1, 0.5F}});
+    evaluator.AddImage({}, std::vector<Detection>{{box, 1, 0.9F}}, verified);
+    return evaluator.Scores()[0].value;
+  };
+  EXPECT_EQ(score({2}), 1);
+  EXPECT_EQ(score({1}), 0.5);
 }
 
 }  // namespace
