@@ -5,30 +5,48 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <set>
+#include <sstream>
 
 namespace boxwright::cli {
 namespace {
 
 constexpr const char* kOriginalsFlags = "The original's other flags";
+const std::string kNoEffect = "No effect";
 constexpr int64_t kLargest = std::numeric_limits<int64_t>::max() / 2;
 
-// The original's guides write "--use_tpu true", where the word would pass for a file's name.
-std::vector<std::string> JoinTruthValues(std::span<const std::string> words) {
+// Two of the original's spellings that CLI11 would misread: in "--use_tpu true" the word would pass for a
+// file's name, and "--model_dir=" would take the next word as its value.
+std::vector<std::string> Respelled(std::span<const std::string> words) {
   static const std::set<std::string> kSwitches = {"--use_tpu", "--record_summaries", "--eval_on_train_data",
                                                   "--alsologtostderr", "--logtostderr"};
   static const std::set<std::string> kValues = {"true", "false", "True", "False"};
-  std::vector<std::string> joined;
+  std::vector<std::string> respelled;
   for (const std::string& word : words) {
-    if (!joined.empty() && kSwitches.contains(joined.back()) && kValues.contains(word)) {
-      joined.back() += "=" + word;
+    if (!respelled.empty() && kSwitches.contains(respelled.back()) && kValues.contains(word)) {
+      respelled.back() += "=" + word;
+    } else if (word.starts_with("--") && word.find('=') == word.size() - 1) {
+      respelled.insert(respelled.end(), {word.substr(0, word.size() - 1), ""});
     } else {
-      joined.push_back(word);
+      respelled.push_back(word);
     }
   }
-  return joined;
+  return respelled;
 }
 
-CLI::Validator AtLeast(int64_t least) { return CLI::Range(least, kLargest).description(""); }
+// An unset shell variable gives an empty path, which must not pass for the working folder.
+CLI::Validator NotEmpty() {
+  return {[](const std::string& text) { return text.empty() ? "the path is empty" : ""; }, ""};
+}
+
+CLI::Validator AtLeast(int64_t least) {
+  return {[least](const std::string& text) {
+            int64_t number = 0;
+            const bool fits =
+                CLI::detail::lexical_cast(text, number) && number >= least && number <= kLargest;
+            return fits ? "" : fmt::format("\"{}\" is not a whole number of {} or more", text, least);
+          },
+          ""};
+}
 
 class Parser {
  public:
@@ -45,7 +63,7 @@ class Parser {
   }
 
   std::variant<Arguments, Help> Parse(std::span<const std::string> words) && {
-    std::vector<std::string> reversed = JoinTruthValues(words);
+    std::vector<std::string> reversed = Respelled(words);
     std::ranges::reverse(reversed);
     try {
       app_.parse(reversed);
@@ -77,7 +95,8 @@ class Parser {
                    "Steps between evaluations (as --checkpoint_every_n); 0: never")
         ->check(AtLeast(0));
     app.add_option("--seed", train_.seed,
-                   "Decides the starting weights, the order of photos and the augmentation (0)");
+                   "Decides the starting weights, the order of photos and the augmentation (0)")
+        ->check(AtLeast(0));
     app.add_flag("--record_summaries,!--norecord_summaries", train_.record_pictures,
                  "Whether TensorBoard is shown training photos (true)");
     AddCommon(app);
@@ -85,26 +104,29 @@ class Parser {
 
   void AddEval(CLI::App& app) {
     AddJob(app, "The folder whose latest checkpoint is scored, and which gets the events");
-    for (const char* name : {"--checkpoint_every_n", "--record_summaries"})
-      Idle(app, name, "nothing is trained");
+    app.add_option("--checkpoint_every_n", kNoEffect)->group(kOriginalsFlags);
+    app.add_flag("--record_summaries,!--norecord_summaries", kNoEffect)->group(kOriginalsFlags);
     AddCommon(app);
   }
 
   void AddDetect(CLI::App& app) {
     app.add_option("photos", detect_.paths, "Photos, or folders of photos")->required()->take_all();
     app.add_option("--model_dir", model_dir_, "The folder of a training run, or of an exported model")
-        ->required();
+        ->required()
+        ->check(NotEmpty());
     app.add_option("--pipeline_config_path", arguments_.config_path,
                    "The config, if it is not in that folder");
-    app.add_option("--min_score", detect_.min_score, "The lowest score to report (0.3)");
-    app.add_option("--out", detect_.out, "A folder for the photos with their boxes drawn");
+    app.add_option("--min_score", detect_.min_score, "The lowest score to report (0.3)")
+        ->check(CLI::Range(0.0, 1.0).description(""));
+    app.add_option("--out", detect_.out, "A folder for the photos with their boxes drawn")->check(NotEmpty());
     AddCommon(app);
   }
 
   void AddJob(CLI::App& app, const std::string& about_model_dir) {
     app.add_option("config,--pipeline_config_path", arguments_.config_path, "The pipeline.config")
-        ->required();
-    app.add_option("--model_dir", model_dir_, about_model_dir)->required();
+        ->required()
+        ->check(NotEmpty());
+    app.add_option("--model_dir", model_dir_, about_model_dir)->required()->check(NotEmpty());
     app.add_option("--num_train_steps", steps_, "The step at which training ends (the config's num_steps)")
         ->check(AtLeast(1));
     app.add_option("--checkpoint_dir", score_.checkpoint_dir,
@@ -117,16 +139,16 @@ class Parser {
 
     app.add_flag("--use_tpu,!--nouse_tpu", use_tpu_, "Only false")->group(kOriginalsFlags);
     app.add_option("--num_workers", workers_, "Only 1")->check(AtLeast(1))->group(kOriginalsFlags);
-    Idle(app, "--tpu_name", "there are no TPUs");
-    Idle(app, "--eval_on_train_data", "the original ignores it too");
-    Idle(app, "--sample_1_of_n_eval_on_train_examples", "the original ignores it too");
+    for (const char* name : {"--tpu_name", "--sample_1_of_n_eval_on_train_examples"})
+      app.add_option(name, kNoEffect)->group(kOriginalsFlags);
+    app.add_flag("--eval_on_train_data,!--noeval_on_train_data", kNoEffect)->group(kOriginalsFlags);
     app.add_flag("--alsologtostderr,--logtostderr", "Messages always go there")->group(kOriginalsFlags);
   }
 
   void AddCommon(CLI::App& app) {
     app.add_option("--config_override", arguments_.config_override,
                    "Protobuf text that is merged over the config");
-    app.add_option("--threads", machine_.threads, "(the cores that are allowed)")
+    app.add_option("--threads", machine_.threads, "How many to use (the cores that are allowed)")
         ->check(CLI::Range(1, 4096).description(""));
     app.add_option("--memory", memory_, "The most to use, such as 4G (what is available)")->type_name("SIZE");
     app.add_option("--precision", precision_, "auto is f32")->check(CLI::IsMember({"auto", "f32", "bf16"}));
@@ -135,17 +157,27 @@ class Parser {
                    "avx512, avx2 or baseline (the best there is)");
     app.add_flag("--profile", arguments_.profile, "Print the time of the slowest layers");
     app.add_flag("--json", "Print the result as one JSON document");
-    if (app.get_name() != "train") app.add_option("--seed", train_.seed, "Nothing here depends on it");
+    if (app.get_name() != "train") app.add_option("--seed", train_.seed, kNoEffect);
   }
 
-  // Accepted, so that the original's command lines work, and reported.
-  void Idle(CLI::App& app, const std::string& name, const std::string& reason) {
-    const bool is_switch = name == "--record_summaries" || name == "--eval_on_train_data";
-    CLI::Option* option =
-        is_switch ? app.add_flag(fmt::format("{},!--no{}", name, name.substr(2))) : app.add_option(name);
-    option->description("No effect: " + reason)->group(kOriginalsFlags);
-    idle_.push_back(
-        {option, {Severity::kAdvice, "flag-no-effect", name, "has no effect: " + reason, "Leave it out."}});
+  // Accepted, so that the original's command lines work.
+  void ReportIdleFlags(const CLI::App& command, bool trains) {
+    const auto idle = [&](bool is_idle, std::initializer_list<const char*> names, std::string_view reason) {
+      for (const char* name : names) {
+        const CLI::Option* option = command.get_option_no_throw(name);
+        if (!is_idle || option == nullptr || option->count() == 0) continue;
+        arguments_.findings.push_back({Severity::kAdvice, "flag-no-effect", name,
+                                       fmt::format("has no effect: {}", reason), "Leave it out."});
+      }
+    };
+    idle(true, {"--tpu_name"}, "there are no TPUs");
+    idle(true, {"--eval_on_train_data", "--sample_1_of_n_eval_on_train_examples"},
+         "the original ignores it too");
+    idle(!trains, {"--checkpoint_every_n", "--eval_every_n", "--record_summaries", "--seed"},
+         "nothing is trained");
+    idle(!score_.checkpoint_dir, {"--eval_timeout"}, "only --checkpoint_dir waits for checkpoints");
+    idle(!score_.checkpoint_dir && !trains, {"--num_train_steps"}, "only the latest checkpoint is scored");
+    idle(trains && train_.eval_every_n == 0, {"--sample_1_of_n_eval_examples"}, "--eval_every_n is 0");
   }
 
   void Refuse(bool given, std::string flag, std::string_view what, std::string fix) {
@@ -160,9 +192,8 @@ class Parser {
            "Leave it out. One worker uses all the cores.");
     Refuse(precision_ == "bf16", "--precision", "bf16", "Use f32.");
     Refuse(device_ == "cuda", "--device", "running on a GPU", "Use cpu.");
-    for (const auto& [option, finding] : idle_) {
-      if (option->count() > 0) arguments_.findings.push_back(finding);
-    }
+    const bool trains = command.get_name() == "train" && !score_.checkpoint_dir;
+    ReportIdleFlags(command, trains);
     if (memory_) machine_.memory_bytes = ParseBytes(*memory_);
     if (steps_) arguments_.config_override += fmt::format("\ntrain_config {{ num_steps: {} }}", *steps_);
     train_.config_path = arguments_.config_path;
@@ -171,12 +202,12 @@ class Parser {
       options.machine = machine_;
       arguments_.command = std::move(options);
     };
-    if (command.get_name() == "detect") {
-      choose(detect_);
-    } else if (command.get_name() == "eval" || score_.checkpoint_dir) {
-      choose(score_);
-    } else {
+    if (trains) {
       choose(train_);
+    } else if (command.get_name() == "detect") {
+      choose(detect_);
+    } else {
+      choose(score_);
     }
   }
 
@@ -207,7 +238,6 @@ class Parser {
   std::optional<int64_t> steps_;
   bool use_tpu_ = false;
   int64_t workers_ = 1;
-  std::vector<std::pair<const CLI::Option*, Finding>> idle_;
 };
 
 }  // namespace

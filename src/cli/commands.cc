@@ -40,7 +40,7 @@ class Command {
       document_["findings"] = ToJson(findings);
       std::cout << document_.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
     }
-    if (!std::cout.flush())
+    if (!std::cout.flush() && CaughtSignal() == 0)
       Fail({{Severity::kError, "file-io", "standard output", "it could not be written", "Check the disk."}});
     if (std::ranges::count(findings, kUsageCode, &Finding::code) > 0) return 2;
     if (std::ranges::count(findings, Severity::kError, &Finding::severity) > 0) return 1;

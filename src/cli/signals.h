@@ -2,9 +2,9 @@
 
 namespace boxwright::cli {
 
-// From here on, SIGINT and SIGTERM ask for a stop. A second SIGINT ends the process at once.
+// From here on, SIGINT, SIGTERM, SIGHUP and SIGPIPE ask for a stop. A second SIGINT ends the process at once.
 void CatchSignals();
-// 0 if there was none.
+// The first, or 0 if there was none.
 int CaughtSignal();
 
 }  // namespace boxwright::cli
