@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+from jobs import Job
 from programs import Program
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
@@ -22,6 +23,24 @@ def named_program(variable, hint):
 @pytest.fixture(scope="session")
 def boxwright():
     return named_program("BOXWRIGHT", "./run test")
+
+
+@pytest.fixture
+def job(boxwright, tmp_path):
+    return Job(boxwright, tmp_path / "job").write()
+
+
+@pytest.fixture(scope="session")
+def trained(boxwright, tmp_path_factory):
+    """A job whose model has learnt its photos. Tests share it, and must leave it as it is."""
+    job = Job(boxwright, tmp_path_factory.mktemp("trained")).write()
+    job.edit("num_steps: 3", "num_steps: 250")
+    job.edit(
+        "constant_learning_rate { learning_rate: 0.02 }",
+        "cosine_decay_learning_rate { learning_rate_base: 0.05 total_steps: 250 warmup_steps: 10 }",
+    )
+    job.train()
+    return job
 
 
 @pytest.fixture(scope="session")

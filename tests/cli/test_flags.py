@@ -1,0 +1,89 @@
+"""The command line: spellings, wrong usage, and flags that do nothing or are not built."""
+
+import pytest
+
+TRAIN = ["train", "pipeline.config", "--model_dir", "run"]
+
+
+@pytest.mark.parametrize(
+    ("words", "named"),
+    [
+        ([], "command"),
+        (["trian"], "trian"),
+        (["train", "--model_dir", "run"], "pipeline_config_path"),
+        (["train", "pipeline.config"], "--model_dir"),
+        (["train", "--model_dir=", "pipeline.config"], "--model_dir"),
+        ([*TRAIN, "other.config"], "other.config"),
+        ([*TRAIN, "--num_steps", "3"], "--num_steps"),
+        ([*TRAIN, "--num_train_steps", "1e3"], "--num_train_steps"),
+        ([*TRAIN, "--num_train_steps=0"], "--num_train_steps"),
+        ([*TRAIN, "--num_train_steps="], "--num_train_steps"),
+        ([*TRAIN, "--checkpoint_every_n", "0"], "--checkpoint_every_n"),
+        ([*TRAIN, "--seed", "-1"], "--seed"),
+        ([*TRAIN, "--threads", "0"], "--threads"),
+        ([*TRAIN, "--memory", "4"], "--memory"),
+        ([*TRAIN, "--precision", "f16"], "--precision"),
+        (["detect", "--model_dir", "run"], "photos"),
+        (["detect", "--model_dir", "run", "a.jpg", "--min_score", "50"], "--min_score"),
+    ],
+)
+def test_wrong_usage_is_named_and_exits_2(boxwright, tmp_path, words, named):
+    result = boxwright(*words, "--json", status=2, cwd=tmp_path)
+    finding = result.finding("usage")
+    assert named in finding["where"] + finding["message"]
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("command", ["train", "eval", "detect"])
+def test_each_command_has_its_help(boxwright, command):
+    assert command in boxwright("--help").stdout
+    assert "--model_dir" in boxwright(command, "--help").stdout
+
+
+@pytest.mark.parametrize(
+    "flags", [["--precision", "bf16"], ["--device", "cuda"], ["--use_tpu", "true"], ["--num_workers", "2"]]
+)
+def test_what_is_not_built_is_refused_by_name(job, flags):
+    assert job.train(*flags, status=1).finding("flag-not-built")["where"] == flags[0]
+    assert not (job.folder / "run").exists()
+
+
+def test_a_setting_that_is_not_built_is_refused_by_name(job):
+    job.edit("num_classes: 3", "num_classes: 3 add_background_class: false")
+    finding = job.train(status=1).finding("config-not-built")
+    assert "add_background_class" in finding["message"]
+    assert "pipeline.config:2:" in finding["where"]
+    assert not (job.folder / "run").exists()
+
+
+def test_the_originals_command_lines_work(boxwright, job):
+    def run(line):
+        return boxwright("train", *line.split(), "--json", cwd=job.folder).json
+
+    trained = run(
+        "--pipeline_config_path=pipeline.config --model_dir=run --alsologtostderr --num_train_steps=2 "
+        "--checkpoint_every_n=1 --use_tpu=False --num_workers=1 --norecord_summaries --checkpoint_dir="
+    )
+    assert (trained["step"], trained["findings"]) == (2, [])
+    assert trained["checkpoint"] == "run/ckpt-3"
+    scored = run(
+        "--use_tpu false --pipeline_config_path pipeline.config --model_dir run --checkpoint_dir run "
+        "--eval_timeout 0 --sample_1_of_n_eval_examples 2"
+    )
+    assert (scored["step"], scored["photos"], scored["findings"]) == (2, 3, [])
+
+
+@pytest.mark.parametrize(
+    ("command", "needed", "idle"),
+    [
+        ("train", [], ["--tpu_name=a", "--eval_on_train_data", "--eval_timeout=5"]),
+        ("train", ["--eval_every_n=0"], ["--sample_1_of_n_eval_examples=2"]),
+        ("train", ["--checkpoint_dir=run"], ["--checkpoint_every_n=5", "--eval_every_n=5", "--seed=1"]),
+        ("eval", [], ["--num_train_steps=5", "--record_summaries", "--seed=1"]),
+        ("detect", ["a.jpg"], ["--seed=1"]),
+    ],
+)
+def test_a_flag_without_effect_is_reported(job, command, needed, idle):
+    job.config.unlink()
+    reported = job.command(command, *needed, *idle, status=1).findings("flag-no-effect")
+    assert {finding["where"] for finding in reported} == {flag.partition("=")[0] for flag in idle}

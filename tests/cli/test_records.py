@@ -1,0 +1,78 @@
+"""How records reach a run, and how bad ones are reported."""
+
+import pytest
+from photos import draw_examples
+from tf_files import differing, to_record, write_records
+
+IN_ORDER = "train_input_reader { shuffle: false }"
+
+
+def flip_a_bit(example):
+    record = bytearray(to_record(example))
+    record[100] ^= 1
+    return record
+
+
+def changed(key, values):
+    return lambda example: to_record(example | {key: values})
+
+
+@pytest.mark.parametrize(
+    ("spoil", "code"),
+    [
+        (flip_a_bit, "record-checksum"),
+        (changed("image/encoded", [b"not a photo"]), "image-format"),
+        (changed("image/object/bbox/xmax", [0.0, 0.0]), "box-inverted"),
+        (changed("image/object/bbox/xmax", [1.0]), "example-list-length"),
+    ],
+)
+def test_a_bad_record_is_named_and_the_steps_before_it_are_saved(job, spoil, code):
+    examples = draw_examples(12)
+    records = [spoil(one) if number == 10 else to_record(one) for number, one in enumerate(examples, 1)]
+    (job.folder / "train.record").write_bytes(b"".join(records))
+    assert "train.record, record 10" in job.train(override=IN_ORDER, status=1).finding(code)["where"]
+    assert job.saved()["step"] == 2
+
+
+def test_a_file_cut_short_is_found_before_the_first_step(job):
+    path = job.folder / "test.record"
+    path.write_bytes(path.read_bytes()[:-9])
+    assert "test.record, record 6" in job.train(status=1).finding("record-truncated")["where"]
+    assert not list(job.folder.glob("run/ckpt*"))
+
+
+def test_a_class_that_the_label_map_lacks_is_reported_once(job):
+    labels = job.folder / "labels.pbtxt"
+    labels.write_text(labels.read_text().replace("plum", "Plum"))
+    assert '"plum"' in job.train("--eval_every_n=0").finding("class-unknown")["message"]
+
+
+def test_shards_give_the_run_of_one_file(job):
+    job.train("--eval_every_n=0", run="whole")
+    examples = draw_examples(22)
+    for shard, part in enumerate((examples[:5], examples[5:])):
+        write_records(job.folder / f"part-{shard}-of-2", part)
+    job.edit("train.record", "part-?-of-2")
+    job.train("--eval_every_n=0")
+    assert not differing(job.saved(), job.saved("whole"))
+
+
+def test_data_sets_are_mixed_by_their_weights(job):
+    """Two sets, at 3 to 1, give the run of one file that holds their records in some such order."""
+    common, rare = draw_examples(2)
+    write_records(job.folder / "common", [common] * 2)
+    write_records(job.folder / "rare", [rare] * 20)
+    job.edit("data_augmentation_options { random_horizontal_flip {} }", "")
+    job.edit("random_coef: 0.5", "random_coef: 1")
+    job.edit("use_dropout: true dropout_keep_probability: 0.95", "use_dropout: false")
+    flags = ("--eval_every_n=0", "--num_train_steps=1")
+    write_records(job.folder / "train.record", [common] * 3 + [rare])
+    expected = job.train(*flags, run="one-file").json["total_loss"]
+    job.edit('input_path: "train.record"', 'input_path: ["common", "rare"]')
+
+    def loss(weights):
+        override = f"train_input_reader {{ sample_from_datasets_weights: {weights} }}"
+        return job.train(*flags, run=str(weights), override=override).json["total_loss"]
+
+    assert loss([3, 1]) == pytest.approx(expected, rel=1e-3)
+    assert loss([1, 3]) != pytest.approx(expected, rel=1e-3)

@@ -1,0 +1,159 @@
+"""However a run is broken off, it goes on to the weights of an unbroken one."""
+
+import random
+import resource
+import signal
+import time
+
+import numpy as np
+import pytest
+from jobs import FASTER_RCNN, Job, optimizer
+from programs import await_condition, await_line, finish
+from tf_files import differing, latest_checkpoint
+
+STEPS = 30
+FLAGS = ("--eval_every_n=0", "--seed=5")
+ENDLESS = "--num_train_steps=1000000"
+
+
+@pytest.fixture(scope="module")
+def unbroken(boxwright, tmp_path_factory):
+    job = Job(boxwright, tmp_path_factory.mktemp("unbroken")).write()
+    job.train(*FLAGS, "--num_train_steps", STEPS, "--threads=2")
+    return job.saved()
+
+
+def names_in(folder):
+    return {path.name for path in folder.iterdir()} if folder.exists() else set()
+
+
+def assert_only_whole_checkpoints(folder):
+    names = names_in(folder) - {"checkpoint", "pipeline.config", "label_map.pbtxt", "train"}
+    prefixes = {name.removesuffix(".index") for name in names if name.endswith(".index")}
+    whole = {prefix + ending for prefix in prefixes for ending in (".index", ".data-00000-of-00001")}
+    assert {name for name in names if "lock" not in name} == whole
+
+
+def test_kills_at_any_moment_change_nothing(job, unbroken):
+    draws = random.Random(1)
+    run = job.folder / "run"
+    flags = (*FLAGS, "--num_train_steps", STEPS, "--checkpoint_every_n=1")
+    for attempt in range(12):
+        with job.start("train", *flags, "--threads", draws.randint(1, 3)) as process:
+            if attempt > 0:
+                await_line(process, "Training" if attempt % 2 else "step ")
+            # A new name in the folder is the start of a save.
+            before = names_in(run)
+            await_condition(lambda: names_in(run) - before or process.poll() is not None)  # noqa: B023
+            time.sleep(draws.choice([0, draws.uniform(0, 0.02)]))
+    assert job.train(*flags).json["findings"] == []
+    assert not differing(job.saved(), unbroken)
+    assert_only_whole_checkpoints(run)
+
+
+@pytest.mark.parametrize("steps_before", [0, 10])
+def test_a_full_disk_changes_nothing(job, unbroken, steps_before):
+    def fill_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
+
+    if steps_before:
+        job.train(*FLAGS, "--num_train_steps", steps_before)
+    flags = (*FLAGS, "--num_train_steps", STEPS, "--checkpoint_every_n=15")
+    assert "ckpt-" in job.train(*flags, status=1, preexec_fn=fill_disk).finding("disk-full")["where"]
+    assert_only_whole_checkpoints(job.folder / "run")
+    job.train(*flags)
+    assert not differing(job.saved(), unbroken)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_saves_and_stops(job, number):
+    with job.start(
+        "train", *FLAGS, ENDLESS, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)
+    ) as process:
+        await_line(process, "step 1/")
+        process.send_signal(number)
+        result = finish(process)
+    assert result.status == 128 + number
+    assert job.saved()["step"] == result.json["step"] >= 1
+    for run in ("run", "unbroken"):
+        job.train(*FLAGS, "--num_train_steps", result.json["step"] + 2, run=run)
+    assert not differing(job.saved(), job.saved("unbroken"))
+
+
+def test_it_saves_when_the_reader_of_its_messages_is_gone(job):
+    with job.start("train", ENDLESS, "--eval_every_n=2") as process:
+        await_line(process, "step 1/")
+        process.stderr.close()
+        assert process.wait() == 128 + signal.SIGPIPE
+    assert job.saved()["step"] >= 2
+
+
+def test_a_second_trainer_is_refused(job):
+    with job.start("train", *FLAGS, ENDLESS) as first:
+        await_line(first, "Training")
+        assert str(first.pid) in job.train(status=1).finding("folder-locked")["message"]
+        assert first.poll() is None
+
+
+@pytest.mark.parametrize("kind", ["adam", "rms_prop"])
+def test_the_optimisers_state_and_the_averages_resume(job, kind):
+    override = optimizer(kind, 0.001, "use_moving_average: true")
+    job.train(*FLAGS, "--num_train_steps=2", override=override)
+    for run in ("run", "unbroken"):
+        job.train(*FLAGS, "--num_train_steps=4", run=run, override=override)
+    assert not differing(job.saved(), job.saved("unbroken"))
+
+
+def test_faster_rcnn_resumes_on_other_threads(job):
+    job.write(FASTER_RCNN)
+    override = optimizer(rate=1e-5) + "train_config { batch_size: 1 }"
+    job.train(*FLAGS, "--num_train_steps=1", "--threads=1", override=override)
+    job.train(*FLAGS, "--num_train_steps=2", "--threads=3", override=override)
+    job.train(*FLAGS, "--num_train_steps=2", "--threads=2", run="unbroken", override=override)
+    assert not differing(job.saved(), job.saved("unbroken"))
+
+
+def test_the_seed_and_the_split_are_kept_without_their_flags(job):
+    override = """train_config { batch_size: 16 }
+      model { ssd { image_resizer { fixed_shape_resizer { height: 256 width: 256 } } } }"""
+    tight = (*FLAGS, "--memory=150M", "--threads=1")
+    first = job.train(*tight, "--num_train_steps=1", override=override).json
+    resumed = job.train("--eval_every_n=0", "--num_train_steps=2", override=override).json
+    assert resumed["micro_batch"] == first["micro_batch"] < 16
+    job.train(*tight, "--num_train_steps=2", run="unbroken", override=override)
+    assert not differing(job.saved(), job.saved("unbroken"))
+
+
+def test_a_run_that_cannot_go_on_as_it_would_have_says_so(job):
+    job.train(*FLAGS)
+    changed = optimizer("adam") + "train_config { batch_size: 2 }"
+    result = job.train("--num_train_steps=4", override=changed)
+    assert "batch size 4 is now 2" in result.finding("resume-differs")["message"]
+    assert result.finding("checkpoint-no-optimizer")
+
+
+def test_a_finished_run_is_left_as_it_is(job):
+    first = job.train().json
+    again = job.train().json
+    assert (again["step"], again["checkpoint"]) == (3, first["checkpoint"])
+    assert again["metrics"] == first["metrics"]
+
+
+def test_another_model_is_refused_and_the_folder_kept(job):
+    job.train(*FLAGS)
+    files = {path: path.read_bytes() for path in (job.folder / "run").glob("[!.]*.*")}
+    job.edit("depth_multiplier: 0.25", "depth_multiplier: 0.5")
+    assert job.train("--num_train_steps=5", status=1).finding("checkpoint-mismatch")
+    assert files == {path: path.read_bytes() for path in files}
+
+
+def test_a_nan_loss_names_the_step_and_keeps_the_last_good_checkpoint(job, unbroken):
+    exploding = """train_config { optimizer { momentum_optimizer { learning_rate { manual_step_learning_rate {
+      initial_learning_rate: 0.02 schedule { step: 12 learning_rate: 1e12 } } } } } }"""
+    flags = (*FLAGS, "--num_train_steps", STEPS, "--checkpoint_every_n=10")
+    finding = job.train(*flags, override=exploding, status=1).finding("loss-not-finite")
+    assert 13 < int(finding["where"].removeprefix("step ")) < 20
+    assert f"{latest_checkpoint(job.folder / 'run')}, at step 10" in finding["message"]
+    assert all(np.isfinite(values).all() for values in job.saved().values())
+    job.train(*flags)
+    assert not differing(job.saved(), unbroken)
