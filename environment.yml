@@ -10,7 +10,6 @@ dependencies:
   - ninja=1.13
   - ccache=4.14
   # Libraries
-  - onednn=3.13
   - libhwy=1.4
   - libprotobuf=7.35
   - libjpeg-turbo=3.2

@@ -1,7 +1,5 @@
 find_package(Threads REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(fmt CONFIG REQUIRED)
-find_package(dnnl CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 find_package(Protobuf CONFIG REQUIRED)
 find_package(Crc32c CONFIG REQUIRED)

@@ -20,6 +20,7 @@ class Epilogue {
 
   bool empty() const { return !bias_ && !norm_ && activation_ == ActivationKind::kNone; }
   bool normalizes() const { return norm_.has_value(); }
+  bool gradient_needs_raw() const { return norm_ || activation_ != ActivationKind::kNone; }
   bool needs_moments() const { return norm_ && norm_->batch_statistics && training_; }
 
   // The moments are read if needs_moments(). They are over `count` values a channel.

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <dnnl.hpp>
 
 #include "base/error.h"
 
@@ -15,13 +14,12 @@ namespace {
 struct InstructionSet {
   std::string_view name;
   int64_t highway_target;  // 0: every processor has it.
-  dnnl::cpu_isa onednn_limit;
 };
 
 constexpr std::array<InstructionSet, 3> kInstructionSets = {{
-    {"avx512", HWY_AVX3, dnnl::cpu_isa::isa_default},
-    {"avx2", HWY_AVX2, dnnl::cpu_isa::avx2},
-    {"baseline", 0, dnnl::cpu_isa::sse41},
+    {"avx512", HWY_AVX3},
+    {"avx2", HWY_AVX2},
+    {"baseline", 0},
 }};
 
 }  // namespace
@@ -48,8 +46,6 @@ void LimitInstructionSet(std::string_view name) {
   int64_t better = 0;
   for (const auto* set = kInstructionSets.begin(); set != chosen; ++set) better |= set->highway_target;
   hwy::DisableTargets(better);
-  Require(dnnl::set_max_cpu_isa(chosen->onednn_limit) == dnnl::status::success,
-          "the instruction set was limited after oneDNN had run");
 }
 
 }  // namespace boxwright::cpu

@@ -9,7 +9,7 @@ namespace boxwright::cpu {
 // Those that this processor runs, best first: of "avx512", "avx2" and "baseline".
 std::vector<std::string> AvailableInstructionSets();
 
-// Holds our kernels and oneDNN's to one of them. Call it before any pass, and once in a process.
+// Holds the kernels to one of them. Call it before any pass, and once in a process.
 void LimitInstructionSet(std::string_view name);
 
 }  // namespace boxwright::cpu

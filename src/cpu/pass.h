@@ -8,20 +8,22 @@
 #include "base/pages.h"
 #include "base/random.h"
 #include "base/thread_pool.h"
-#include "cpu/multiplier.h"
+#include "cpu/matrices.h"
 
 namespace boxwright::cpu {
 
 // What one thread keeps for itself.
 class Worker {
  public:
-  Multiplier multiplier;
-
   // One of a few buffers for tiles. It holds anything, until the same slot is asked for again.
   Rows<float> Scratch(int slot, Extent extent) {
     const int64_t floats = extent.rows * extent.channels;
     if (std::ssize(scratch_.at(slot).span()) < floats) scratch_[slot] = Pages(floats);
     return {scratch_[slot].span().data(), extent.channels};
+  }
+  // The same buffer, with rows that suit a product.
+  Rows<float> Tile(int slot, Extent extent) {
+    return Scratch(slot, {extent.rows, PaddedStride(extent.channels)});
   }
 
  private:

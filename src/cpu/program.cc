@@ -9,8 +9,6 @@
 namespace boxwright::cpu {
 namespace {
 
-constexpr int64_t kAlignmentFloats = 16;
-
 template <typename T>
 concept EpilogueOp = OneOf<T, op::Bias, op::BatchNorm, op::Activation>;
 
@@ -123,15 +121,17 @@ void PlaceBuffers(const Request& request, Program& program) {
     const int back = backward_time(i);
     output.raw_buffer = {size, i, step.runs_backward() && output.epilogue.needs_moments() ? back : i};
     output.gradient_buffer = {output.has_gradient() ? size : 0, back, back};
+    step.forward_workspace = {step.forward_workspace.size, i, i};
     step.kept = {step.kept.size, i, step.runs_backward() ? back : i};
     step.workspace = {step.workspace.size, back, back};
     for (int index = 0; index < std::ssize(step.inputs()); ++index) {
       const Operand& input = step.input(index);
-      const bool masks = input.takes_gradient && !input->epilogue.empty();
+      const bool masks = input.takes_gradient && input->epilogue.gradient_needs_raw();
       keep_until(input->raw_buffer, masks || (step.runs_backward() && step.BackwardReads(index)) ? back : i);
       if (input.takes_gradient) input->gradient_buffer.first = std::min(input->gradient_buffer.first, back);
     }
-    for (Buffer* buffer : {&output.raw_buffer, &output.gradient_buffer, &step.kept, &step.workspace}) {
+    for (Buffer* buffer : {&output.raw_buffer, &output.gradient_buffer, &step.forward_workspace, &step.kept,
+                           &step.workspace}) {
       if (buffer->size > 0) buffers.push_back(buffer);
     }
   }
@@ -139,7 +139,7 @@ void PlaceBuffers(const Request& request, Program& program) {
     for (const Value value : list) keep_until(program.tensor_of[value]->raw_buffer, 2 * count);
   }
   for (const Value loss : request.losses) program.tensor_of[loss]->gradient_buffer.first = count;
-  program.arena_floats = PackBuffers(buffers, kAlignmentFloats);
+  program.arena_floats = PackBuffers(buffers, kLineFloats);
 }
 
 // The first deposit into a gradient stores, so that no gradient has to be zeroed.

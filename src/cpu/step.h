@@ -49,6 +49,7 @@ class Step {
   Tensor& output() const { return parts_.output; }
 
   // Arena memory that a step sizes for itself.
+  Buffer forward_workspace;
   Buffer kept;       // From Forward to Backward.
   Buffer workspace;  // During Backward.
 

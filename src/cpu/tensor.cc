@@ -1,11 +1,17 @@
 #include "cpu/tensor.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "base/error.h"
 
 namespace boxwright::cpu {
+namespace {
+
+constexpr int64_t kPhotoChannels = 3;
+
+}  // namespace
 
 Tensor::Tensor(const Graph& graph, Shape shape, bool has_gradient, bool training)
     : epilogue(graph, shape.back(), training),
@@ -21,9 +27,9 @@ void Tensor::Begin(float* arena) {
   weighted_sums_.assign(channels(), 0);
 }
 
-void Tensor::Wrote(const Piece& piece, Range rows, Range channels) {
+void Tensor::Wrote(const Piece& piece, Run run, Range channels) {
   if (!epilogue.needs_moments()) return;
-  const Rows<const float> tile = Select(raw_, rows, channels);
+  const Rows<const float> tile = Select(raw_, run, channels);
   const int64_t width = channels.size();
   PieceSums& sums = piece_sums_.at(piece.index);
   if (sums.values.empty()) {
@@ -32,14 +38,24 @@ void Tensor::Wrote(const Piece& piece, Range rows, Range channels) {
     std::copy_n(tile.data, width, sums.values.begin());
   }
   Require(sums.channels.begin == channels.begin, "a piece wrote two slices");
-  sums.rows += rows.size();
-  kernels_.add_moments({rows.size(), width}, tile,
+  sums.rows += run.count;
+  kernels_.add_moments({run.count, width}, tile,
                        {sums.values.data(), &sums.values[width], &sums.values[2 * width]});
+}
+
+void Tensor::Write(const Piece& piece, Run run, Rows<const float> values) {
+  kernels_.scale_into({run.count, channels()}, values, 1, false, Select(raw_, run, all_channels()));
+  Wrote(piece, run, all_channels());
 }
 
 void Tensor::Read(Run run, Range channels, Rows<float> out) const {
   const Extent extent = {run.count, channels.size()};
-  if (epilogue.empty()) {
+  if (epilogue.empty() && extent.channels == kPhotoChannels) {
+    // Storing part of a vector takes longer.
+    const Rows<const float> in = Select(raw_, run, channels);
+    for (int64_t row = 0; row < run.count; ++row)
+      std::memcpy(out[row], in[row], kPhotoChannels * sizeof(float));
+  } else if (epilogue.empty()) {
     kernels_.scale_into(extent, Select(raw_, run, channels), 1, false, out);
   } else {
     kernels_.activate(extent, Select(raw_, run, channels), epilogue.affine(channels.begin), out);
@@ -85,14 +101,31 @@ void Tensor::Deposit(const Piece& piece, Run run, Range channels, Rows<const flo
     sums.values.resize(2 * channels.size());
   }
   Require(sums.channels.begin == channels.begin, "a piece deposited into two slices");
-  kernels_.deposit(extent, incoming, Select(raw_, run, channels), epilogue.affine(channels.begin), add,
-                   Select(gradient_, run, channels), {sums.values.data(), &sums.values[channels.size()]});
+  const Affine affine = epilogue.affine(channels.begin);
+  // Under a bias alone the raw values are gone, and any numbers will do.
+  const Rows<const float> raw = epilogue.gradient_needs_raw() ? Select<const float>(raw_, run, channels)
+                                                              : Rows<const float>{affine.mean, 0};
+  kernels_.deposit(extent, incoming, raw, affine, add, Select(gradient_, run, channels),
+                   {sums.values.data(), &sums.values[channels.size()]});
 }
 
 void Tensor::DepositZeros(Run run, Range channels, bool add) {
   if (add) return;
   const Rows<float> target = Select(gradient_, run, channels);
   for (int64_t row = 0; row < run.count; ++row) std::fill_n(target[row], channels.size(), 0.F);
+}
+
+void Tensor::ExpectValues(Lookahead& lookahead, Run run, Range channels) const {
+  lookahead.Add({run.count, channels.size()}, Select(raw_, run, channels));
+}
+
+void Tensor::ExpectDeposit(Lookahead& lookahead, Run run, Range channels) const {
+  lookahead.Add({run.count, channels.size()}, Select(gradient_, run, channels));
+}
+
+void Tensor::ExpectGradient(Lookahead& lookahead, Run run) const {
+  ExpectDeposit(lookahead, run, all_channels());
+  if (epilogue.needs_moments()) ExpectValues(lookahead, run, all_channels());
 }
 
 void Tensor::OpenSums(int pieces) { piece_sums_.assign(pieces, {}); }

@@ -43,7 +43,8 @@ class Tensor {
 
   // For the step that makes it: write to raw(), and report each finished tile.
   Rows<float> raw() const { return {raw_, channels()}; }
-  void Wrote(const Piece& piece, Range rows, Range channels);
+  void Wrote(const Piece& piece, Run run, Range channels);
+  void Write(const Piece& piece, Run run, Rows<const float> values);
   void ReadGradient(Run run, Range channels, Rows<float> out) const;
   // As ReadGradient of whole rows, but with no copy where the stored gradient is the answer.
   Rows<const float> ViewGradient(Range rows, Rows<float> scratch) const;
@@ -56,6 +57,11 @@ class Tensor {
   // Takes the gradient of what Read gives. A step must deposit into each element once, or zero it.
   void Deposit(const Piece& piece, Run run, Range channels, Rows<const float> incoming, bool add);
   void DepositZeros(Run run, Range channels, bool add);
+
+  // Name what will soon be read or written, deposited into, or read by ReadGradient.
+  void ExpectValues(Lookahead& lookahead, Run run, Range channels) const;
+  void ExpectDeposit(Lookahead& lookahead, Run run, Range channels) const;
+  void ExpectGradient(Lookahead& lookahead, Run run) const;
 
   // For the executor, around each step that writes or deposits.
   void OpenSums(int pieces);

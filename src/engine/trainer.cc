@@ -39,8 +39,9 @@ StepReport Trainer::Finish() {
     const auto share =
         static_cast<float>(1 / (role == Variable::Role::kStatistic ? parts_ : totals_.divisor()));
     const Penalty penalty = settings_.add_regularization_loss ? piece.variable->penalty : Penalty();
-    for (size_t i = 0; i < g.size(); ++i) {
-      g[i] = share * g[i] + penalty.l2 * w[i] + (w[i] > 0 ? penalty.l1 : 0) - (w[i] < 0 ? penalty.l1 : 0);
+    for (size_t i = 0; i < g.size(); ++i) g[i] = share * g[i] + penalty.l2 * w[i];
+    if (penalty.l1 != 0) {
+      for (size_t i = 0; i < g.size(); ++i) g[i] += w[i] == 0 ? 0 : std::copysign(penalty.l1, w[i]);
     }
     // A statistic is no part of the norm, but times 0 it still shows a NaN or an infinity.
     const float factor = role == Variable::Role::kStatistic ? 0 : 1;

@@ -124,7 +124,7 @@ std::string Disagreement(const Network& network) {
     Request request = network.request;
     request.training = training;
     const Trial trial = DrawTrial(network, request);
-    for (const cpu::Tuning& tuning : {cpu::Tuning(), kManyParts, kManySlices}) {
+    for (const cpu::Tuning& tuning : {cpu::Tuning(), kManyParts, kManySlices, kAlwaysWinograd}) {
       const std::string faults = Check(network.graph, request, tuning, trial);
       if (faults.empty()) continue;
       return faults + (training ? "in training" : "in inference") + ", with tiles of at least " +

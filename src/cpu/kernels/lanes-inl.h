@@ -13,6 +13,7 @@
 #include "cpu/kernels/rows.h"
 
 #define BOXWRIGHT_INLINE HWY_ATTR __attribute__((always_inline))
+#define BOXWRIGHT_UNROLL _Pragma("GCC unroll 8")
 
 HWY_BEFORE_NAMESPACE();
 namespace boxwright::cpu::HWY_NAMESPACE {

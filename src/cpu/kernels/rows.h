@@ -4,6 +4,8 @@
 
 namespace boxwright::cpu {
 
+inline constexpr int64_t kLineFloats = 16;  // In a cache line.
+
 struct Extent {
   int64_t rows = 0;
   int64_t channels = 0;

@@ -1,9 +1,11 @@
 // A convolution is one matrix product for each tile of pixels, whose operand is gathered in cache.
 
 #include <algorithm>
+#include <utility>
 
 #include "cpu/steps/geometry.h"
 #include "cpu/steps/steps.h"
+#include "cpu/steps/winograd.h"
 #include "graph/shapes.h"
 
 namespace boxwright::cpu {
@@ -37,18 +39,23 @@ class Conv final : public Step {
         forward_(ForwardGather(op.window, SizeOf(input()->shape()))),
         tiling_(output().rows(), op.window.taps() * in_ + out_, tuning().pieces, tuning()),
         output_slices_(out_, tuning().pieces / 4 / tiling_.parts(), tuning()) {
+    forward_workspace.size = PackedMatrix::Size({depth(), out_});
     if (runs_backward()) PlanBackward(op.window);
   }
 
   void Forward(const Pass& pass) override {
-    const Rows<const float> kernel = {kernel_.In(pass.weights).data(), out_};
+    const PackedMatrix kernel(pass.arena + forward_workspace.offset, depth());
+    ForEachShare(pass, depth(),
+                 [&](Range rows) { kernel.Set(rows, {0, out_}, Kernel(pass).From(rows.begin)); });
     pass.ForEachPiece(tiling_.parts() * output_slices_.count(), [&](const Piece& piece) {
       const Range slice = output_slices_[piece.index % output_slices_.count()];
-      tiling_.ForEachTile(piece.index / output_slices_.count(), [&](Range rows) {
-        piece.worker.multiplier.Multiply({rows.size(), slice.size(), std::ssize(forward_.taps) * in_},
-                                         InputTile(piece, forward_, rows, {0, in_}),
-                                         kernel.From(0, slice.begin),
-                                         output().raw().From(rows.begin, slice.begin));
+      tiling_.ForEachTileAndNext(piece.index / output_slices_.count(), [&](Range rows, Range next) {
+        Lookahead lookahead;
+        input()->ExpectValues(lookahead, forward_.Span(next), {0, in_});
+        output().ExpectValues(lookahead, next, slice);
+        Multiply({rows.size(), slice.size(), depth(), InputTile(piece, forward_, rows, {0, in_}),
+                  kernel.From(slice.begin), output().raw().From(rows.begin, slice.begin)},
+                 lookahead);
         output().Wrote(piece, rows, slice);
       });
     });
@@ -74,6 +81,7 @@ class Conv final : public Step {
     Gather output;
     Tiling tiling;
     int64_t offset = 0;  // Of its share, in a copy of the kernel.
+    int64_t transposed_offset = 0;
 
     int64_t columns(int64_t out) const { return std::ssize(output.taps) * out; }
   };
@@ -99,44 +107,53 @@ class Conv final : public Step {
                             rows + sweep.columns(out_), max_parts, tuning());
       sweep.offset = offset;
       offset += rows * sweep.columns(out_);
+      sweep.transposed_offset = transposed_size_;
+      if (input().takes_gradient) transposed_size_ += PackedMatrix::Size({sweep.columns(out_), in_});
       parts_ = std::max(parts_, sweep.tiling.parts());
     }
     input_slices_ = Slicing(in_, pieces / parts_, tuning());
-    copy_size_ = RoundUp(offset, 16);
-    workspace.size = (1 + parts_) * copy_size_;
+    copy_size_ = RoundUp(offset, kLineFloats);
+    workspace.size = transposed_size_ + (learns() ? parts_ * copy_size_ : 0);
   }
+
+  int64_t depth() const { return std::ssize(forward_.taps) * in_; }
+  Elements Kernel(const Pass& pass) const { return {kernel_.In(pass.weights).data(), out_}; }
 
   // The workspace holds the transposed kernel, and then each part's gradient.
-  Rows<float> Transposed(const Pass& pass, const Sweep& sweep, Range slice) const {
-    return {pass.arena + workspace.offset + sweep.offset + slice.begin * sweep.columns(out_), slice.size()};
+  PackedMatrix Transposed(const Pass& pass, const Sweep& sweep) const {
+    return {pass.arena + workspace.offset + sweep.transposed_offset, sweep.columns(out_)};
   }
   Rows<float> Partial(const Pass& pass, const Sweep& sweep, int64_t part) const {
-    return {pass.arena + workspace.offset + (1 + part) * copy_size_ + sweep.offset, sweep.columns(out_)};
+    return {pass.arena + workspace.offset + transposed_size_ + part * copy_size_ + sweep.offset,
+            sweep.columns(out_)};
   }
 
-  Rows<const float> InputTile(const Piece& piece, const Gather& gather, Range rows, Range slice) const {
-    const Rows<float> tile = piece.worker.Scratch(0, {rows.size(), std::ssize(gather.taps) * slice.size()});
-    if (gather.IsIdentity() && slice.size() == in_) return input()->View(rows, tile);
-    return GatherTile(gather, rows, slice.size(), tile,
-                      [&](Run run, Rows<float> to) { input()->Read(run, slice, to); });
+  // Shares out work on the kernel among as many pieces as its size is worth.
+  template <typename Visit>
+  void ForEachShare(const Pass& pass, int64_t count, const Visit& visit, int64_t copies = 1) const {
+    const int64_t pieces =
+        std::min({int64_t{tuning().pieces}, count, DivideUp(copies * kernel_.size(), tuning().tile_floats)});
+    pass.ForEachPiece(pieces, [&](const Piece& piece) { visit(EvenPart(count, pieces, piece.index)); });
+  }
+
+  Elements InputTile(const Piece& piece, const Gather& gather, Range rows, Range slice) const {
+    const Rows<float> tile = piece.worker.Tile(0, {rows.size(), std::ssize(gather.taps) * slice.size()});
+    return Elements::Of(GatherTile(gather, rows, slice.size(), tile,
+                                   [&](Run run, Rows<float> to) { input()->Read(run, slice, to); }));
   }
 
   Rows<const float> GradientTile(const Piece& piece, const Sweep& sweep, Range rows) const {
-    const Rows<float> tile = piece.worker.Scratch(1, {rows.size(), sweep.columns(out_)});
-    if (sweep.output.IsIdentity()) return output().ViewGradient(rows, tile);
-    return GatherTile(sweep.output, rows, out_, tile,
+    return GatherTile(sweep.output, rows, out_, piece.worker.Tile(1, {rows.size(), sweep.columns(out_)}),
                       [&](Run run, Rows<float> to) { output().ReadGradient(run, {0, out_}, to); });
   }
 
   void TransposeKernel(const Pass& pass) const {
-    const Rows<const float> kernel = {kernel_.In(pass.weights).data(), out_};
-    pass.ForEachPiece(input_slices_.count(), [&](const Piece& piece) {
-      const Range slice = input_slices_[piece.index];
+    ForEachShare(pass, DivideUp(in_, PanelWidth()), [&](Range panels) {
+      const Range inputs = {panels.begin * PanelWidth(), std::min(panels.end * PanelWidth(), in_)};
       for (const Sweep& sweep : sweeps_) {
-        for (int tap = 0; tap < std::ssize(sweep.output.taps); ++tap) {
-          piece.worker.multiplier.Transpose({slice.size(), out_},
-                                            kernel.From(sweep.output.taps[tap].index * in_ + slice.begin),
-                                            Transposed(pass, sweep, slice).From(tap * out_));
+        for (int64_t tap = 0; tap < std::ssize(sweep.output.taps); ++tap) {
+          const Elements weights = Kernel(pass).From(sweep.output.taps[tap].index * in_ + inputs.begin);
+          Transposed(pass, sweep).Set({tap * out_, (tap + 1) * out_}, inputs, weights.Transposed());
         }
       }
     });
@@ -149,23 +166,28 @@ class Conv final : public Step {
     const int64_t columns = sweep.columns(out_);
     const int64_t kernel_rows = std::ssize(sweep.input.taps) * slice.size();
     const Rows<float> partial = Partial(pass, sweep, part).From(slice.begin);
-    if (learns()) std::fill_n(partial.data, kernel_rows * columns, 0.F);
-    Multiplier& multiplier = piece.worker.multiplier;
-    sweep.tiling.ForEachTile(part, [&](Range rows) {
+    bool started = false;
+    sweep.tiling.ForEachTileAndNext(part, [&](Range rows, Range next) {
       if (columns == 0) {
         if (!input().takes_gradient) return;
         return for_each_run(rows,
                             [&](int64_t, int, Run run) { input()->DepositZeros(run, slice, input().adds); });
       }
       const Rows<const float> gradient = GradientTile(piece, sweep, rows);
+      Lookahead lookahead(learns() && input().takes_gradient ? 2 : 1);
+      if (input().takes_gradient) input()->ExpectDeposit(lookahead, sweep.input.Span(rows), slice);
+      output().ExpectGradient(lookahead, sweep.output.Span(next));
       if (learns()) {
-        multiplier.AddTransposedProduct({kernel_rows, columns, rows.size()},
-                                        InputTile(piece, sweep.input, rows, slice), gradient, partial);
+        input()->ExpectValues(lookahead, sweep.input.Span(next), slice);
+        Multiply({kernel_rows, columns, rows.size(), InputTile(piece, sweep.input, rows, slice).Transposed(),
+                  PanelsOf(gradient), partial, std::exchange(started, true)},
+                 lookahead);
       }
       if (!input().takes_gradient) return;
-      const Rows<float> result = piece.worker.Scratch(0, {rows.size(), slice.size()});
-      multiplier.Multiply({rows.size(), slice.size(), columns}, gradient, Transposed(pass, sweep, slice),
-                          result);
+      const Rows<float> result = piece.worker.Tile(0, {rows.size(), slice.size()});
+      Multiply({rows.size(), slice.size(), columns, Elements::Of(gradient),
+                Transposed(pass, sweep).From(slice.begin), result},
+               lookahead);
       for_each_run(rows, [&](int64_t position, int, Run run) {
         input().Deposit(piece, run, slice, result.From(position));
       });
@@ -174,22 +196,20 @@ class Conv final : public Step {
 
   void AddKernelGradient(const Pass& pass) const {
     const Rows<float> gradient = {kernel_.In(pass.gradients).data(), out_};
-    const int64_t pieces =
-        std::min({int64_t{tuning().pieces}, in_, DivideUp(parts_ * copy_size_, tuning().tile_floats)});
-    pass.ForEachPiece(pieces, [&](const Piece& piece) {
-      const Range rows = EvenPart(in_, pieces, piece.index);
+    const auto add = [&](Range rows) {
       for (const Sweep& sweep : sweeps_) {
         for (int i = 0; i < std::ssize(sweep.input.taps); ++i) {
           for (int o = 0; o < std::ssize(sweep.output.taps); ++o) {
             const int tap = sweep.input.taps[i].index + sweep.output.taps[o].index;
-            for (int64_t part = 0; part < parts_; ++part) {
+            for (int64_t part = 0; part < sweep.tiling.parts(); ++part) {
               ScaleInto({rows.size(), out_}, Partial(pass, sweep, part).From(i * in_ + rows.begin, o * out_),
                         1, true, gradient.From(tap * in_ + rows.begin));
             }
           }
         }
       }
-    });
+    };
+    ForEachShare(pass, in_, add, parts_);
   }
 
   const Variable& kernel_;
@@ -202,12 +222,15 @@ class Conv final : public Step {
   std::vector<Sweep> sweeps_;
   int64_t parts_ = 1;
   Slicing input_slices_;
+  int64_t transposed_size_ = 0;
   int64_t copy_size_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<Step> MakeStep(const op::Conv& op, StepParts parts) {
+  if (const std::optional<Size> tile = WinogradTile(op.window, parts))
+    return MakeWinogradConv(op, *tile, std::move(parts));
   return std::make_unique<Conv>(op, std::move(parts));
 }
 

@@ -2,6 +2,19 @@
 
 namespace boxwright::cpu {
 
+Range Gather::Span(Range positions) const {
+  if (IsIdentity()) return positions;
+  if (positions.size() == 0 || std::ssize(taps) < int64_t{stride} * stride) return {};
+  const auto pixel = [&](int64_t position, int down) {
+    const int64_t line = position / grid.width;
+    const int64_t y = std::clamp<int64_t>(line % grid.height * stride + down, 0, image.height - 1);
+    return (line / grid.height * image.height + y) * image.width +
+           std::min<int64_t>(position % grid.width * stride, image.width - 1);
+  };
+  const auto [top, bottom] = std::ranges::minmax(taps, {}, &TapOffset::y);
+  return {pixel(positions.begin, top.y), pixel(positions.end - 1, bottom.y)};
+}
+
 Gather ForwardGather(const Window& window, Size input) {
   Gather gather = {window.Output(input), input, window.stride, {}};
   const Size before = window.Before(input);

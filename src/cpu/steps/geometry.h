@@ -29,6 +29,9 @@ struct Gather {
     return grid == image && stride == 1 && taps.size() == 1 && taps[0].y == 0 && taps[0].x == 0;
   }
 
+  // The stretch of pixels that some positions read; empty if they pass over most of it.
+  Range Span(Range positions) const;
+
   // For a range of positions, counted through the batch, calls inside(position, tap, pixels) and
   // outside(position, tap, count) on runs of them. `position` counts from the start of the range.
   template <typename Inside, typename Outside>

@@ -87,7 +87,7 @@ class SpatialMean final : public Step {
       const Rows<float> mean = {output().raw()[image], 0};
       std::fill_n(mean.data, extent.channels, 0.F);
       ScaleInto(extent, input()->View(pixels, piece.worker.Scratch(0, extent)), Share(), true, mean);
-      output().Wrote(piece, {image, image + 1}, output().all_channels());
+      output().Wrote(piece, Run(image, 1), output().all_channels());
     });
   }
 

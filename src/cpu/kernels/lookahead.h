@@ -1,0 +1,80 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "cpu/kernels/rows.h"
+
+namespace boxwright::cpu {
+
+// Memory that will be needed soon. A kernel that is busy multiplying asks for it a little at a time, so that
+// arithmetic and waiting for memory overlap. It changes no result.
+class Lookahead {
+ public:
+  // Fetches one stretch at an even pace.
+  class Walk {
+   public:
+    Walk(const void* first, int64_t step) : at_(static_cast<const char*>(first)), step_(step) {}
+
+    void Step() {
+      __builtin_prefetch(at_, 0, kSecondCache);
+      at_ += step_;
+    }
+
+   private:
+    static constexpr int kSecondCache = 2;
+
+    const char* at_;
+    int64_t step_;
+  };
+
+  // The work is shared among the next `calls` kernels.
+  explicit Lookahead(int calls = 1) : calls_(calls) {}
+
+  void Add(Extent extent, Rows<const float> rows) {
+    if (extent.rows <= 0) return;
+    if (extent.channels == rows.stride) extent = {1, extent.rows * extent.channels};
+    areas_.at(count_++) = {rows, extent.rows, extent.channels * kFloatBytes};
+  }
+
+  // A kernel says how many steps it will take, and then takes them in walks.
+  void Pace(int64_t steps) {
+    if (next_ == count_) return;
+    int64_t bytes = -done_;
+    for (int i = next_; i < count_; ++i) bytes += areas_[i].rows * areas_[i].row_bytes;
+    step_ = std::min(bytes / std::max<int64_t>(steps * calls_--, 1) + 1, kLineBytes);
+  }
+
+  Walk Take(int64_t steps) {
+    if (next_ == count_) return {this, 0};
+    Area& area = areas_[next_];
+    const Walk walk(reinterpret_cast<const char*>(area.first.data) + done_, step_);
+    done_ += steps * step_;
+    if (done_ >= area.row_bytes) {
+      done_ = 0;
+      area.first = area.first.From(1);
+      if (--area.rows == 0) ++next_;
+    }
+    return walk;
+  }
+
+ private:
+  static constexpr int64_t kFloatBytes = sizeof(float);
+  static constexpr int64_t kLineBytes = 64;
+
+  struct Area {
+    Rows<const float> first;
+    int64_t rows = 0;
+    int64_t row_bytes = 0;
+  };
+
+  std::array<Area, 4> areas_;
+  int calls_;
+  int next_ = 0;
+  int count_ = 0;
+  int64_t done_ = 0;  // Of the next area's first row.
+  int64_t step_ = 0;
+};
+
+}  // namespace boxwright::cpu

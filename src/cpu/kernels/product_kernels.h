@@ -1,0 +1,46 @@
+#pragma once
+
+#include "cpu/kernels/lookahead.h"
+#include "cpu/kernels/rows.h"
+
+namespace boxwright::cpu {
+
+// A matrix that is read an element at a time, and so may lie either way round.
+struct Elements {
+  const float* data = nullptr;
+  int64_t row_stride = 0;
+  int64_t column_stride = 1;
+
+  static Elements Of(Rows<const float> rows) { return {rows.data, rows.stride, 1}; }
+  Elements Transposed() const { return {data, column_stride, row_stride}; }
+  Elements From(int64_t row, int64_t column = 0) const {
+    return {data + row * row_stride + column * column_stride, row_stride, column_stride};
+  }
+};
+
+// A matrix that is read a panel of columns at a time. Each row must be readable to the end of a vector.
+struct Panels {
+  const float* data = nullptr;
+  int64_t row_stride = 0;
+  int64_t panel_stride = 0;
+};
+
+// c[m, n] = a[m, k] * b[k, n], or that added to c.
+struct Product {
+  int64_t m = 0;
+  int64_t n = 0;
+  int64_t k = 0;
+  Elements a;
+  Panels b;
+  Rows<float> c;
+  bool add = false;
+};
+
+struct ProductKernels {
+  int64_t panel_width;
+  void (*multiply)(const Product&, Lookahead&);
+
+  static const ProductKernels& Get();
+};
+
+}  // namespace boxwright::cpu
