@@ -20,8 +20,7 @@ function(boxwright_room_test name)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
 endfunction()
 
-foreach(room IN LISTS BOXWRIGHT_ROOMS)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${room}/CMakeLists.txt)
-    add_subdirectory(${room})
-  endif()
+# cli/ is tested end to end, by pytest.
+foreach(room base detection graph cpu storage formats imaging models data engine config train)
+  add_subdirectory(${room})
 endforeach()
