@@ -33,8 +33,8 @@ class JobReader {
       job_.model = *std::move(model);
       num_classes_ = job_.model.num_classes;
     }
-    if (purpose == Purpose::kTrain) {
-      ReadTraining();
+    if (purpose == Purpose::kTrain || purpose == Purpose::kResume) {
+      ReadTraining(purpose == Purpose::kResume);
     } else {
       job_.train = ReadTrainOutline(root_.Child("train_config"));
       for (const std::string_view name : {"train_config", "train_input_reader", "graph_rewriter"})
@@ -57,10 +57,12 @@ class JobReader {
   }
 
  private:
-  void ReadTraining() {
+  void ReadTraining(bool resumes) {
     const FileFinder finder(path_, Severity::kError);
     const Section train_config = root_.Child("train_config");
-    job_.train = ReadTrain(train_config, finder);
+    job_.train = ReadTrain(
+        train_config, resumes ? FileFinder(path_, Severity::kAdvice, "; only a new run needs it") : finder);
+    if (num_classes_ > 0) job_.model.labels_per_box = ReadLabelsPerBox(train_config, job_.model);
     Input input =
         ReadInput(document_, root_.Child("train_input_reader"), "train_input_reader", num_classes_, finder);
     job_.train_input = std::move(input.settings);

@@ -19,6 +19,7 @@ inline constexpr std::string_view kLabelMapFileName = "label_map.pbtxt";
 // Decides which parts of a config are read, and so which files must exist.
 enum class Purpose {
   kTrain,   // All. Missing evaluation files are a warning, and leave `eval_input` empty.
+  kResume,  // The same, but the starting weights may be gone.
   kEval,    // Not the training input, the optimiser's method and schedule, or the starting weights.
   kDetect,  // Nor the evaluation. A label_map.pbtxt beside the config comes before the one it names.
 };

@@ -1,5 +1,7 @@
 #include "config/read_model.h"
 
+#include <algorithm>
+
 #include "config/read_model_parts.h"
 
 namespace boxwright::config {
@@ -24,6 +26,21 @@ std::optional<ModelSettings> ReadModel(const Section& model) {
     settings.detector = ReadFasterRcnn(detector, *extractor);
   }
   return settings;
+}
+
+int ReadLabelsPerBox(const Section& train_config, const ModelSettings& model) {
+  constexpr std::string_view kField = "merge_multiple_label_boxes";
+  // Each costs one more pass of the class loss. AVA, which the setting was made for, has up to seven.
+  constexpr int kMostLabels = 8;
+  if (!train_config.Bool(kField)) return 1;
+  const auto* ssd = std::get_if<SsdSettings>(&model.detector);
+  if (std::holds_alternative<SoftmaxLoss>(
+          ssd != nullptr ? ssd->class_loss
+                         : std::get<FasterRcnnSettings>(model.detector).classifier.class_loss)) {
+    train_config.Reject(kField, "gives a box several classes, but a softmax can choose only one",
+                        "Use weighted_sigmoid as the classification loss, and score_converter: SIGMOID.");
+  }
+  return std::min(model.num_classes, kMostLabels);
 }
 
 }  // namespace boxwright::config

@@ -14,4 +14,7 @@ FasterRcnnSettings ReadFasterRcnn(const Section& faster_rcnn, const Extractor& e
 // None if the model is refused as a whole.
 std::optional<ModelSettings> ReadModel(const Section& model);
 
+// From merge_multiple_label_boxes.
+int ReadLabelsPerBox(const Section& train_config, const ModelSettings& model);
+
 }  // namespace boxwright::config

@@ -16,7 +16,8 @@ Detector::Detector(const BackboneSettings& backbone) {
 
 Value Detector::AddDetections(Value boxes, Value logits, const PostProcessing& settings,
                               const std::vector<Value>& mask) {
-  const Value scores = network_.graph.Add(op::Scores{settings.scores, settings.logit_scale}, {logits}, "scores");
+  const Value scores =
+      network_.graph.Add(op::Scores{settings.scores, settings.logit_scale}, {logits}, "scores");
   std::vector<Value> inputs = {boxes, scores, windows_};
   inputs.insert(inputs.end(), mask.begin(), mask.end());
   return network_.graph.Add(op::Nms{settings.nms}, inputs, "non_max_suppression");
@@ -44,8 +45,10 @@ Outcome Detector::StartPass(const Images& images, Size unit, Executor& executor)
 }
 
 std::unique_ptr<Detector> MakeDetector(const ModelSettings& settings) {
-  if (const auto* ssd = std::get_if<SsdSettings>(&settings.detector)) return MakeSsd(*ssd, settings.num_classes);
-  return MakeFasterRcnn(std::get<FasterRcnnSettings>(settings.detector), settings.num_classes);
+  if (const auto* ssd = std::get_if<SsdSettings>(&settings.detector))
+    return MakeSsd(*ssd, settings.num_classes, settings.labels_per_box);
+  return MakeFasterRcnn(std::get<FasterRcnnSettings>(settings.detector), settings.num_classes,
+                        settings.labels_per_box);
 }
 
 std::vector<std::vector<Detection>> FetchDetections(Executor& executor, Value nms) {
@@ -55,8 +58,9 @@ std::vector<std::vector<Detection>> FetchDetections(Executor& executor, Value nm
   for (int64_t i = 0; i < shape[0] * shape[1]; ++i) {
     const std::span<const float> row = values.subspan(i * op::Nms::kColumns, op::Nms::kColumns);
     if (row[op::Nms::kClass] == 0) continue;
-    detections[i / shape[1]].push_back({AsBoxes(row.subspan(op::Nms::kBox, 4))[0], static_cast<int>(row[op::Nms::kClass]),
-                                        row[op::Nms::kScore], static_cast<int>(row[op::Nms::kSource])});
+    detections[i / shape[1]].push_back({AsBoxes(row.subspan(op::Nms::kBox, 4))[0],
+                                        static_cast<int>(row[op::Nms::kClass]), row[op::Nms::kScore],
+                                        static_cast<int>(row[op::Nms::kSource])});
   }
   return detections;
 }

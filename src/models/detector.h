@@ -61,7 +61,8 @@ class Detector {
 
   Network& building() { return network_; }
   // Adds the steps from predictions to detections. `mask` is empty, or as for op::Nms.
-  Value AddDetections(Value boxes, Value logits, const PostProcessing& settings, const std::vector<Value>& mask);
+  Value AddDetections(Value boxes, Value logits, const PostProcessing& settings,
+                      const std::vector<Value>& mask);
   // With the image and the clip windows as its feeds.
   Request StartRequest(Task task, int64_t images, Size size) const;
   // The rows of each image in a value [batch, rows, columns].

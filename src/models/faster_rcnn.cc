@@ -22,11 +22,14 @@ float ShareOfOne(size_t count) { return 1 / static_cast<float>(std::max<size_t>(
 
 class FasterRcnn final : public Detector {
  public:
-  FasterRcnn(const FasterRcnnSettings& settings, int classes)
-      : Detector(settings.backbone), first_(settings.proposals), second_(settings.classifier), classes_(classes) {
+  FasterRcnn(const FasterRcnnSettings& settings, int classes, int labels_per_box)
+      : Detector(settings.backbone),
+        first_(settings.proposals),
+        second_(settings.classifier),
+        classes_(classes) {
     const Value features = AddProposalFeatures(building(), settings);
     AddFirstStage(features);
-    AddSecondStage(features, settings);
+    AddSecondStage(features, settings, labels_per_box);
   }
 
   Request MakeRequest(Task task, int64_t images, Size size) const override {
@@ -49,7 +52,8 @@ class FasterRcnn final : public Detector {
     const std::span<const Box> anchors = AsBoxes(executor.Fetch(anchors_));
     const std::span<const float> inside = executor.Fetch(inside_);
     const std::vector<std::vector<Detection>> candidates = FetchDetections(executor, candidates_);
-    outcome.targets = {{images.count(), std::ssize(anchors)}, {images.count(), ProposalCount(task)}};
+    outcome.targets = {{images.count(), std::ssize(anchors)},
+                       {images.count(), ProposalCount(task), second_losses_.labels_per_box()}};
     outcome.proposals.resize(images.count() * ProposalCount(task));
     pool.ParallelFor(images.count(), [&](int64_t image, int) {
       const std::vector<Object> objects = InPixels(images.objects[image], images.size);
@@ -58,13 +62,15 @@ class FasterRcnn final : public Detector {
       for (const Detection& candidate : candidates[image]) proposals.push_back(candidate.box);
       if (Samples(task)) proposals = Sample(objects, proposals, random.Fork("proposals").Fork(image));
       AssignProposals(image, objects, proposals, outcome);
+      if (task == Task::kTrain) outcome.targets[1].MergeLabels(image, images.objects[image]);
     });
 
     if (task == Task::kTrain) executor.Feed(proposals_, AsFloats(outcome.proposals));
     first_losses_.Feed(executor, outcome.targets[0]);
     second_losses_.Feed(executor, outcome.targets[1]);
     first_losses_.Fetch(executor, outcome.losses);
-    if (second_.hard_examples) second_losses_.Mine(executor, *second_.hard_examples, outcome.proposals, outcome.targets[1]);
+    if (second_.hard_examples)
+      second_losses_.Mine(executor, *second_.hard_examples, outcome.proposals, outcome.targets[1]);
     second_losses_.Fetch(executor, outcome.losses);
     outcome.weight = static_cast<double>(images.count());
     return outcome;
@@ -76,13 +82,15 @@ class FasterRcnn final : public Detector {
     Graph& graph = network.graph;
     const Predictions predictions = AddProposalHead(network, features, first_);
     objectness_ = predictions.logits;
-    const auto clip = first_.clip_anchors_in_training ? op::Anchors::Clip::kAlways : op::Anchors::Clip::kInInference;
+    const auto clip =
+        first_.clip_anchors_in_training ? op::Anchors::Clip::kAlways : op::Anchors::Clip::kInInference;
     anchors_ = graph.Add(op::Anchors{first_.anchors, clip}, {network.image, features}, "anchors");
     inside_ = graph.Add(op::Inside{}, {anchors_, network.image}, "anchors_inside");
     const Value boxes = graph.Add(op::DecodeBoxes{}, {predictions.codes, anchors_}, "rpn_boxes");
     const NmsSettings nms = {first_.nms_score_threshold, first_.nms_iou_threshold, first_.max_proposals,
                              first_.max_proposals, false};
-    candidates_ = AddDetections(boxes, predictions.logits, {.scores = ScoreKind::kSoftmax, .nms = nms}, {inside_});
+    candidates_ =
+        AddDetections(boxes, predictions.logits, {.scores = ScoreKind::kSoftmax, .nms = nms}, {inside_});
     network.landmarks.insert({{"features/0", features},
                               {"anchors", anchors_},
                               {"anchors_inside", inside_},
@@ -90,12 +98,13 @@ class FasterRcnn final : public Detector {
                               {"rpn_logits", predictions.logits}});
   }
 
-  void AddSecondStage(Value features, const FasterRcnnSettings& settings) {
+  void AddSecondStage(Value features, const FasterRcnnSettings& settings, int labels_per_box) {
     Network& network = building();
     Graph& graph = network.graph;
     proposals_ = graph.Add(op::Columns{op::Nms::kBox, 4}, {candidates_}, "proposals");
     const Value is_real = graph.Add(op::Columns{op::Nms::kClass, 1}, {candidates_}, "proposals_in_use");
-    Value crops = graph.Add(op::CropAndResize{second_.crop_size}, {features, proposals_, network.image}, "crops");
+    Value crops =
+        graph.Add(op::CropAndResize{second_.crop_size}, {features, proposals_, network.image}, "crops");
     if (second_.pool_size > 1 || second_.pool_stride > 1) {
       const Window pool = {{second_.pool_size, second_.pool_size}, second_.pool_stride, 1, Padding::kValid};
       crops = graph.Add(op::MaxPool{pool}, {crops}, "crop_pool");
@@ -104,19 +113,23 @@ class FasterRcnn final : public Detector {
         AddClassifierHead(network, AddClassifierFeatures(network, crops, settings), second_, classes_);
     const Value boxes = graph.Add(op::DecodeBoxes{}, {predictions.codes, proposals_}, "boxes");
     detections_ = AddDetections(boxes, predictions.logits, second_.post_processing, {is_real});
-    network.landmarks.insert(
-        {{"proposals", proposals_}, {"box_encodings", predictions.codes}, {"class_logits", predictions.logits}});
+    network.landmarks.insert({{"proposals", proposals_},
+                              {"box_encodings", predictions.codes},
+                              {"class_logits", predictions.logits}});
 
     first_losses_ = StageLosses(graph, {network.landmarks["rpn_box_encodings"], objectness_},
-                                {"Loss/RPNLoss/localization_loss", "Loss/RPNLoss/objectness_loss", 1, SoftmaxLoss{},
-                                 first_.localization_weight, first_.objectness_weight});
-    second_losses_ = StageLosses(graph, predictions,
-                                 {"Loss/BoxClassifierLoss/localization_loss", "Loss/BoxClassifierLoss/classification_loss",
-                                  1, second_.class_loss, second_.localization_weight, second_.classification_weight});
+                                {"Loss/RPNLoss/localization_loss", "Loss/RPNLoss/objectness_loss", 1,
+                                 SoftmaxLoss{}, first_.localization_weight, first_.objectness_weight});
+    second_losses_ = StageLosses(
+        graph, predictions,
+        {"Loss/BoxClassifierLoss/localization_loss", "Loss/BoxClassifierLoss/classification_loss", 1,
+         second_.class_loss, second_.localization_weight, second_.classification_weight, labels_per_box});
   }
 
   bool Samples(Task task) const { return task == Task::kTrain && !second_.hard_examples; }
-  int64_t ProposalCount(Task task) const { return Samples(task) ? second_.sampler.count : first_.max_proposals; }
+  int64_t ProposalCount(Task task) const {
+    return Samples(task) ? second_.sampler.count : first_.max_proposals;
+  }
 
   // Anchors that cross the image's edge take no part, so a forced match falls on one that does not.
   void AssignAnchors(int64_t image, std::vector<Object> objects, std::span<const Box> anchors,
@@ -140,10 +153,12 @@ class FasterRcnn final : public Detector {
     targets.Scale(image, ShareOfOne(sample.size()));
   }
 
-  std::vector<Box> Sample(std::span<const Object> objects, std::span<const Box> proposals, Random random) const {
+  std::vector<Box> Sample(std::span<const Object> objects, std::span<const Box> proposals,
+                          Random random) const {
     if (proposals.empty()) return {};
     StageTargets targets(1, std::ssize(proposals));
-    targets.Assign(0, Match(kProposalMatcher, objects, proposals), {.num_classes = classes_}, objects, proposals);
+    targets.Assign(0, Match(kProposalMatcher, objects, proposals), {.num_classes = classes_}, objects,
+                   proposals);
     std::vector<Box> sample;
     for (const int row : SampleBalanced(second_.sampler, targets.labels, targets.class_weights, random)) {
       sample.push_back(proposals[row]);
@@ -174,8 +189,9 @@ class FasterRcnn final : public Detector {
 
 }  // namespace
 
-std::unique_ptr<Detector> MakeFasterRcnn(const FasterRcnnSettings& settings, int classes) {
-  return std::make_unique<FasterRcnn>(settings, classes);
+std::unique_ptr<Detector> MakeFasterRcnn(const FasterRcnnSettings& settings, int classes,
+                                         int labels_per_box) {
+  return std::make_unique<FasterRcnn>(settings, classes, labels_per_box);
 }
 
 }  // namespace boxwright

@@ -6,6 +6,6 @@
 
 namespace boxwright {
 
-std::unique_ptr<Detector> MakeFasterRcnn(const FasterRcnnSettings& settings, int classes);
+std::unique_ptr<Detector> MakeFasterRcnn(const FasterRcnnSettings& settings, int classes, int labels_per_box);
 
 }  // namespace boxwright

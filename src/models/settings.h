@@ -158,6 +158,8 @@ struct FasterRcnnSettings {
 
 struct ModelSettings {
   int num_classes = 1;
+  // Above 1, training takes objects with the same box for one object of several classes.
+  int labels_per_box = 1;
   Resizer resizer;
   std::variant<SsdSettings, FasterRcnnSettings> detector;
 

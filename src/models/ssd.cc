@@ -26,22 +26,26 @@ std::vector<float> PaddedPixels(const Images& images, Size size) {
 
 class Ssd final : public Detector {
  public:
-  Ssd(const SsdSettings& settings, int classes) : Detector(settings.backbone), settings_(settings), classes_(classes) {
+  Ssd(const SsdSettings& settings, int classes, int labels_per_box)
+      : Detector(settings.backbone), settings_(settings), classes_(classes) {
     Network& network = building();
     std::vector<Value> maps = AddNeck(network, AddSsdBackbone(network, settings), settings);
-    for (size_t level = 0; level < maps.size(); ++level) network.landmarks["features/" + std::to_string(level)] = maps[level];
+    for (size_t level = 0; level < maps.size(); ++level)
+      network.landmarks["features/" + std::to_string(level)] = maps[level];
     predictions_ = AddSsdHeads(network, maps, settings, classes);
     frame_ = settings.pad_to_multiple > 1 ? network.graph.Add(op::Input{3}, {}, "frame") : network.image;
     maps.insert(maps.begin(), frame_);
     anchors_ = network.graph.Add(op::Anchors{settings.anchors}, maps, "anchors");
     boxes_ = network.graph.Add(op::DecodeBoxes{settings.coder}, {predictions_.codes, anchors_}, "boxes");
     detections_ = AddDetections(boxes_, predictions_.logits, settings.post_processing, {});
-    losses_ = StageLosses(network.graph, predictions_,
-                          {"Loss/localization_loss", "Loss/classification_loss", settings.huber_delta, settings.class_loss,
-                           settings.localization_weight / (settings.normalize_localization_by_code_size ? 4.F : 1.F),
-                           settings.classification_weight});
-    network.landmarks.insert(
-        {{"anchors", anchors_}, {"box_encodings", predictions_.codes}, {"class_logits", predictions_.logits}});
+    losses_ = StageLosses(
+        network.graph, predictions_,
+        {"Loss/localization_loss", "Loss/classification_loss", settings.huber_delta, settings.class_loss,
+         settings.localization_weight / (settings.normalize_localization_by_code_size ? 4.F : 1.F),
+         settings.classification_weight, labels_per_box});
+    network.landmarks.insert({{"anchors", anchors_},
+                              {"box_encodings", predictions_.codes},
+                              {"class_logits", predictions_.logits}});
   }
 
   Request MakeRequest(Task task, int64_t images, Size size) const override {
@@ -49,26 +53,33 @@ class Ssd final : public Detector {
     request.feeds[frame_] = {images, size.height, size.width, 3};
     if (task != Task::kTrain) request.results.push_back(detections_);
     if (task == Task::kDetect) return request;
-    losses_.AddTo(request, images, RowCount(request, predictions_.codes), settings_.hard_examples.has_value());
+    losses_.AddTo(request, images, RowCount(request, predictions_.codes),
+                  settings_.hard_examples.has_value());
     request.results.push_back(anchors_);
     if (settings_.hard_examples) request.results.push_back(boxes_);
     return request;
   }
 
-  Outcome Forward(Task task, const Images& images, Executor& executor, ThreadPool& pool, Random) const override {
+  Outcome Forward(Task task, const Images& images, Executor& executor, ThreadPool& pool,
+                  Random) const override {
     Outcome outcome = Start(images, executor);
     if (task != Task::kTrain) outcome.detections = FetchDetections(executor, detections_);
     if (task == Task::kDetect) return outcome;
 
     const std::span<const Box> anchors = AsBoxes(executor.Fetch(anchors_));
-    StageTargets& targets = outcome.targets.emplace_back(images.count(), std::ssize(anchors));
+    StageTargets& targets =
+        outcome.targets.emplace_back(images.count(), std::ssize(anchors), losses_.labels_per_box());
     pool.ParallelFor(images.count(), [&](int64_t image, int) {
-      targets.Assign(image, Match(settings_.matcher, images.objects[image], anchors), {settings_.coder, classes_, settings_.negative_class_weight},
-                     images.objects[image], anchors);
-      if (settings_.encode_background_as_zeros) std::ranges::replace(targets.Of(image).labels, 0.F, kNoClassLabel);
+      targets.Assign(image, Match(settings_.matcher, images.objects[image], anchors),
+                     {settings_.coder, classes_, settings_.negative_class_weight}, images.objects[image],
+                     anchors);
+      if (task == Task::kTrain) targets.MergeLabels(image, images.objects[image]);
+      if (settings_.encode_background_as_zeros)
+        std::ranges::replace(targets.Of(image).labels, 0.F, kNoClassLabel);
     });
     losses_.Feed(executor, targets);
-    if (settings_.hard_examples) losses_.Mine(executor, *settings_.hard_examples, AsBoxes(executor.Fetch(boxes_)), targets);
+    if (settings_.hard_examples)
+      losses_.Mine(executor, *settings_.hard_examples, AsBoxes(executor.Fetch(boxes_)), targets);
     outcome.weight = Normalize(task, targets);
     losses_.Fetch(executor, outcome.losses);
     return outcome;
@@ -114,8 +125,8 @@ class Ssd final : public Detector {
 
 }  // namespace
 
-std::unique_ptr<Detector> MakeSsd(const SsdSettings& settings, int classes) {
-  return std::make_unique<Ssd>(settings, classes);
+std::unique_ptr<Detector> MakeSsd(const SsdSettings& settings, int classes, int labels_per_box) {
+  return std::make_unique<Ssd>(settings, classes, labels_per_box);
 }
 
 }  // namespace boxwright

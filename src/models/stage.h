@@ -13,7 +13,7 @@ namespace boxwright {
 
 // What the rows (anchors or proposals) of a batch should predict, image after image.
 struct StageTargets {
-  StageTargets(int64_t images, int64_t rows_per_image);
+  StageTargets(int64_t images, int64_t rows_per_image, int labels_per_box = 1);
 
   template <typename T>
   std::span<T> Of(std::vector<T>& array, int64_t image) const {
@@ -25,6 +25,8 @@ struct StageTargets {
   // Fills one image's targets from the result of Match. Each row's loss then counts by its weight.
   void Assign(int64_t image, std::span<const int> row_match, const TargetSettings& settings,
               std::span<const Object> objects, std::span<const Box> row_boxes);
+  // After Assign, gives each row the classes of all objects that have its object's box, which is relative.
+  void MergeLabels(int64_t image, std::span<const Object> objects);
   // Makes the losses of one image count at these rows alone.
   void Keep(int64_t image, std::span<const int> kept_rows);
   void Scale(int64_t image, float factor);
@@ -33,6 +35,8 @@ struct StageTargets {
   int64_t rows;
   std::vector<int> match;
   std::vector<float> boxes, box_weights, labels, class_weights;
+  // With several labels a box: each row's second, third..., then an array that stays all kNoClassLabel.
+  std::vector<std::vector<float>> more_labels;
   std::vector<float> box_shares, class_shares;  // What each row's losses are multiplied by.
 };
 
@@ -51,11 +55,13 @@ class StageLosses {
     ClassLossKind class_loss;
     float box_weight = 1;
     float class_weight = 1;
+    int labels_per_box = 1;
   };
 
   StageLosses() = default;
   StageLosses(Graph& graph, const Predictions& predictions, Settings settings);
 
+  int labels_per_box() const { return settings_.labels_per_box; }
   void AddTo(Request& request, int64_t images, int64_t rows, bool mines) const;
   // The targets must outlive the pass. Their shares are not read before Fetch.
   void Feed(Executor& executor, const StageTargets& targets) const;
@@ -65,7 +71,10 @@ class StageLosses {
   void Fetch(Executor& executor, std::vector<Loss>& losses) const;
 
  private:
+  Value AddClassRows(Graph& graph, Value logits);
+
   Settings settings_;
+  std::vector<Value> more_labels_;
   Value boxes_ = 0, labels_ = 0, box_shares_ = 0, class_shares_ = 0;
   Value box_rows_ = 0, class_rows_ = 0, box_sum_ = 0, class_sum_ = 0;
 };

@@ -96,6 +96,19 @@ TEST_F(LoadJobTest, ResolvedTextLoadsFromElsewhere) {
   EXPECT_EQ(again.resolved_text, job.resolved_text);
 }
 
+TEST_F(LoadJobTest, OnlyANewRunNeedsItsStartingWeights) {
+  constexpr std::string_view kGone = "train_config { fine_tune_checkpoint: 'gone' }";
+  EXPECT_THAT(Errors(kGone), HasSubstr("config-file-not-found"));
+  EXPECT_THAT(Errors(kGone, Purpose::kResume), IsEmpty());
+}
+
+TEST_F(LoadJobTest, MergedLabelsNeedASigmoid) {
+  constexpr std::string_view kMerge = "train_config { merge_multiple_label_boxes: true }";
+  EXPECT_EQ(Load(kMerge).model.labels_per_box, 2);
+  Edit("weighted_sigmoid", "weighted_softmax");
+  EXPECT_THAT(Errors(kMerge), HasSubstr("softmax"));
+}
+
 TEST_F(LoadJobTest, TheWorkingFolderComesFirst) {
   const testing::TemporaryFolder working;
   WriteFile(working / "test", "");
