@@ -34,7 +34,8 @@ ModelSettings ReadModel(const std::string& folder) {
 Shapes ModelVariables(const CheckpointReader& checkpoint) {
   Shapes shapes;
   for (const CheckpointEntry& entry : checkpoint.entries()) {
-    const bool of_optimizer = entry.key.starts_with("optimizer/") || entry.key.find(".OPTIMIZER_SLOT") != std::string::npos;
+    const bool of_optimizer =
+        entry.key.starts_with("optimizer/") || entry.key.find(".OPTIMIZER_SLOT") != std::string::npos;
     if (entry.type == TensorType::kFloat && !of_optimizer) shapes[entry.key] = entry.shape;
   }
   return shapes;
@@ -65,7 +66,7 @@ constexpr Published kPublished[] = {
     {"zoo/tf1_ssd_mobilenet_v2_coco_2018_03_29", "model.ckpt", 90},
     {"users/exported_ssd_mobilenet_v2", "ckpt-0", 90},
     {"users/exported_ssd_resnet50_v1_fpn", "ckpt-0", 4},
-    {"users/training_ssd_mobilenet_v2_fpnlite", "ckpt-2", 3},
+    {"users/training_ssd_mobilenet_v2_fpnlite", "ckpt-2", 4},
 };
 
 INSTANTIATE_TEST_SUITE_P(Corpus, PublishedCheckpoint, ::testing::ValuesIn(kPublished), [](const auto& test) {

@@ -44,6 +44,7 @@ double LargestDifference(std::span<const float> ours, std::span<const float> the
 
 // Each runs one kind of case.
 void CompareModel(Comparison& comparison);
+void CompareStartingWeights(Comparison& comparison);
 void CompareImageResize(Comparison& comparison);
 void CompareLearningRate(Comparison& comparison);
 void CompareCocoMetrics(Comparison& comparison);

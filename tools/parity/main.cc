@@ -18,6 +18,7 @@ constexpr std::string_view kInstructionSetFlag = "--instruction_set=";
 void Compare(Comparison& comparison) {
   const SafetensorsReader& file = comparison.file();
   if (file.Contains("input/images")) return CompareModel(comparison);
+  if (file.Contains("pixels")) return CompareStartingWeights(comparison);
   if (file.Contains("keep_sizes")) return CompareImageResize(comparison);
   if (file.Contains("gradients")) return CompareLearningRate(comparison);
   if (file.Contains("truth/boxes")) return CompareCocoMetrics(comparison);

@@ -8,6 +8,8 @@
 #include <set>
 #include <vector>
 
+#include "models/dialects.h"
+
 namespace boxwright {
 namespace {
 
@@ -64,9 +66,10 @@ class Loader {
       fault = fmt::format("{} has {}, which the model lacks", source_.name(), *surplus);
     }
     if (!fault) return;
-    throw Error("checkpoint-mismatch", settings_.where, "the weights are for another backbone: " + *fault,
-                "Give feature_extractor the type and depth_multiplier that they were trained with, or use "
-                "other weights.");
+    throw Error(
+        "checkpoint-mismatch", settings_.where, "the weights are for another backbone: " + *fault,
+        "Give feature_extractor the type, depth_multiplier and min_depth that they were trained with, or use "
+        "other weights.");
   }
 
   void ChooseNeck() {
@@ -139,6 +142,25 @@ void InitializeWeights(const Graph& graph, Random random, ThreadPool& pool, std:
 LoadReport LoadStartingWeights(const WeightSource& source, const StartingWeights& settings,
                                const Network& network, std::span<float> weights) {
   return Loader(source, settings, network).Load(weights);
+}
+
+Findings DescribeDialect(const Network& network, const ModelSettings& model, Dialect dialect,
+                         const std::string& where) {
+  if (dialect == Dialect::kKeras) return {};
+  const std::string_view library = dialect == Dialect::kSlim ? "TensorFlow 1" : "PyTorch";
+  if (AgreesWithOriginal(network, model)) {
+    return {{Severity::kAdvice, "weights-portable", where,
+             fmt::format("the backbone is built as in {}, which for this model is as in TensorFlow 2, so the "
+                         "original can use the result",
+                         library),
+             "There, the feature_extractor's type must end in _keras."}};
+  }
+  return {{Severity::kWarning, "weights-not-portable", where,
+           fmt::format("the backbone is built as in {}, so the original cannot use the result: it would "
+                       "refuse it, or load it and detect wrongly",
+                       library),
+           "Boxwright's commands need nothing more, since the checkpoints record it. To go back to the "
+           "original, start from a TensorFlow 2 checkpoint and a type that ends in _keras."}};
 }
 
 }  // namespace boxwright

@@ -113,10 +113,9 @@ Translation TransformersMobileNetV1(const std::string& unit) {
 
 // "repeat_1.0" for "Repeat_1/block17_1", and "mixed_5b" for "Mixed_5b".
 std::string TimmInceptionBlock(std::string scope) {
-  static const std::regex kRepeated(R"(Repeat.*/block(35|17|8)_(\d+))");
+  static const std::regex kRepeated(R"(Repeat(.*)/block\d+_(\d+))");
   if (std::smatch parts; std::regex_match(scope, parts, kRepeated)) {
-    const std::string_view suffix = parts[1] == "17" ? "_1" : "_2";
-    return fmt::format("repeat{}.{}", parts[1] == "35" ? "" : suffix, std::stoi(parts[2]) - 1);
+    return fmt::format("repeat{}.{}", parts[1].str(), std::stoi(parts[2]) - 1);
   }
   scope.front() = static_cast<char>(std::tolower(scope.front()));
   return scope;
@@ -142,7 +141,8 @@ Translation TimmInceptionResNet(const std::string& unit) {
   return std::nullopt;
 }
 
-// The MobileNets of transformers and timm's Inception-ResNet were trained in TensorFlow.
+// The MobileNets of transformers and timm's Inception-ResNet were trained in TensorFlow. Keras's dialect
+// keeps them of use to the original, but its thin MobileNet V1 has other widths.
 constexpr auto kLayouts = std::to_array<TorchLayout>({
     {"ResNet of timm or torchvision", "layer1.0.conv1.weight", "", "fc.", Backbone::kResNet50,
      Dialect::kTorch, TimmResNet},
@@ -155,7 +155,7 @@ constexpr auto kLayouts = std::to_array<TorchLayout>({
     {"MobileNet V2 of torchvision", "features.1.conv.0.0.weight", "", "classifier.", Backbone::kMobileNetV2,
      Dialect::kTorch, TorchvisionMobileNetV2},
     {"MobileNet V2 of transformers", "conv_stem.first_conv.convolution.weight", "mobilenet_v2.",
-     "classifier.", Backbone::kMobileNetV2, Dialect::kSlim, TransformersMobileNetV2},
+     "classifier.", Backbone::kMobileNetV2, Dialect::kKeras, TransformersMobileNetV2},
     {"Inception-ResNet V2 of timm", "repeat_2.0.conv2d.weight", "", "classif.", Backbone::kInceptionResNetV2,
      Dialect::kKeras, TimmInceptionResNet},
 });

@@ -42,7 +42,8 @@ BackboneSettings WithHyperparams(BackboneSettings settings, float resnet_l2) {
 }
 
 Layers BackboneLayers(Network& network, const std::string& tf1_owner, const BackboneSettings& settings) {
-  return {network, Part::kBackbone, tf1_owner + "/" + Tf1Scope(settings.kind) + "/", settings.train_batch_norm};
+  return {network, Part::kBackbone, tf1_owner + "/" + Tf1Scope(settings.kind) + "/",
+          settings.train_batch_norm};
 }
 
 }  // namespace
@@ -74,8 +75,10 @@ std::vector<Value> AddSsdBackbone(Network& network, const SsdSettings& settings)
   const bool pyramid = std::holds_alternative<PyramidSettings>(settings.neck);
   std::vector<Value> maps;
   if (IsMobileNet(backbone.kind)) {
-    const auto add = backbone.kind == Backbone::kMobileNetV1 ? backbones::MobileNetV1 : backbones::MobileNetV2;
-    const backbones::MobileNetMaps all = add(layers, network.image, backbone, pyramid && settings.depthwise_neck);
+    const auto add =
+        backbone.kind == Backbone::kMobileNetV1 ? backbones::MobileNetV1 : backbones::MobileNetV2;
+    const backbones::MobileNetMaps all =
+        add(layers, network.image, backbone, pyramid && settings.depthwise_neck);
     maps = pyramid ? all.pyramid : std::vector{all.widest_at_level_4, all.pyramid.back()};
   } else {
     maps = backbones::ResNetPyramid(layers, network.image, backbone);
@@ -86,17 +89,20 @@ std::vector<Value> AddSsdBackbone(Network& network, const SsdSettings& settings)
 
 Value AddProposalFeatures(Network& network, const FasterRcnnSettings& settings) {
   const BackboneSettings backbone = WithHyperparams(settings.backbone, 0);
-  const auto add = IsResNet(backbone.kind) ? backbones::ResNetFirstStage : backbones::InceptionResNetFirstStage;
-  const Value features =
-      add(BackboneLayers(network, "FirstStageFeatureExtractor", backbone), network.image, backbone, settings.stride);
+  const auto add =
+      IsResNet(backbone.kind) ? backbones::ResNetFirstStage : backbones::InceptionResNetFirstStage;
+  const Value features = add(BackboneLayers(network, "FirstStageFeatureExtractor", backbone), network.image,
+                             backbone, settings.stride);
   NumberKerasLayers(network, network.image, {&features, 1}, "model/_feature_extractor_for_proposal_features");
   return features;
 }
 
 Value AddClassifierFeatures(Network& network, Value crops, const FasterRcnnSettings& settings) {
   const BackboneSettings backbone = WithHyperparams(settings.backbone, 0);
-  const auto add = IsResNet(backbone.kind) ? backbones::ResNetSecondStage : backbones::InceptionResNetSecondStage;
-  const Value features = add(BackboneLayers(network, "SecondStageFeatureExtractor", backbone), crops, backbone);
+  const auto add =
+      IsResNet(backbone.kind) ? backbones::ResNetSecondStage : backbones::InceptionResNetSecondStage;
+  const Value features =
+      add(BackboneLayers(network, "SecondStageFeatureExtractor", backbone), crops, backbone);
   NumberKerasLayers(network, crops, {&features, 1}, "model/_feature_extractor_for_box_classifier_features");
   return features;
 }

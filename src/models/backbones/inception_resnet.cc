@@ -42,7 +42,8 @@ class InceptionResNet {
   std::vector<Value> Branches(Value x, const std::string& scope, const std::vector<Branch>& branches) {
     std::vector<Value> ends;
     ends.reserve(branches.size());
-    for (const Branch& branch : branches) ends.push_back(Chain(x, fmt::format("{}/Branch_{}/", scope, ends.size()), branch));
+    for (const Branch& branch : branches)
+      ends.push_back(Chain(x, fmt::format("{}/Branch_{}/", scope, ends.size()), branch));
     return ends;
   }
 
@@ -52,8 +53,8 @@ class InceptionResNet {
     return layers_.Add(op::Concat{}, ends, "mixed_" + name);
   }
 
-  Value Residual(Value x, const std::string& name, const std::string& scope, const std::vector<Branch>& branches,
-                 float scale) {
+  Value Residual(Value x, const std::string& name, const std::string& scope,
+                 const std::vector<Branch>& branches, float scale) {
     const Value mixed = layers_.Add(op::Concat{}, Branches(x, scope, branches), name + "_mixed");
     const Value up = layers_.Conv(mixed, {"", name + "_conv", scope + "/Conv2d_1x1"}, layers_.channels(x), {},
                                   KernelStyle::Of(hyperparams_), 0);
@@ -79,7 +80,8 @@ class InceptionResNet {
 }  // namespace
 
 // Padding is SAME throughout, unlike the classifier's, so that cells stay aligned with anchors.
-Value InceptionResNetFirstStage(const Layers& layers, Value image, const BackboneSettings& settings, int stride) {
+Value InceptionResNetFirstStage(const Layers& layers, Value image, const BackboneSettings& settings,
+                                int stride) {
   InceptionResNet net(layers, settings, 0);
   const Window one = {};
   const Window three = Square(3);
@@ -92,7 +94,8 @@ Value InceptionResNetFirstStage(const Layers& layers, Value image, const Backbon
                                          {{{"", 96, one}},
                                           {{"0a", 48, one}, {"0b", 64, Square(5)}},
                                           {{"0a", 64, one}, {"0b", 96, three}, {"0c", 96, three}}});
-  ends.push_back(net.Chain(layers.Add(op::AveragePool{three}, {x}, "pool_5b"), "Mixed_5b/Branch_3/", {{"0b", 64, one}}));
+  ends.push_back(
+      net.Chain(layers.Add(op::AveragePool{three}, {x}, "pool_5b"), "Mixed_5b/Branch_3/", {{"0b", 64, one}}));
   x = layers.Add(op::Concat{}, ends, "mixed_5b");
 
   x = net.Repeat(x, 10, "block35", "Repeat",
@@ -101,12 +104,14 @@ Value InceptionResNetFirstStage(const Layers& layers, Value image, const Backbon
                   {{"0a", 32, one}, {"0b", 48, three}, {"0c", 64, three}}},
                  0.17F);
   const Window reduce = Square(3, stride / 8);
-  x = net.Reduction(x, "6a", {{{"1a", 384, reduce}}, {{"0a", 256, one}, {"0b", 256, three}, {"1a", 384, reduce}}},
-                    reduce);
+  x = net.Reduction(
+      x, "6a", {{{"1a", 384, reduce}}, {{"0a", 256, one}, {"0b", 256, three}, {"1a", 384, reduce}}}, reduce);
   const int dilation = 16 / stride;
-  return net.Repeat(x, 20, "block17", "Repeat_1",
-                    {{{"", 192, one}}, {{"0a", 128, one}, {"0b", 160, {{1, 7}, 1, dilation}}, {"0c", 192, {{7, 1}, 1, dilation}}}},
-                    0.1F);
+  return net.Repeat(
+      x, 20, "block17", "Repeat_1",
+      {{{"", 192, one}},
+       {{"0a", 128, one}, {"0b", 160, {{1, 7}, 1, dilation}}, {"0c", 192, {{7, 1}, 1, dilation}}}},
+      0.1F);
 }
 
 Value InceptionResNetSecondStage(const Layers& layers, Value crops, const BackboneSettings& settings) {
@@ -118,7 +123,8 @@ Value InceptionResNetSecondStage(const Layers& layers, Value crops, const Backbo
                            {{"0a", 256, one}, {"1a", 288, reduce}},
                            {{"0a", 256, one}, {"0b", 288, Square(3)}, {"1a", 320, reduce}}},
                           reduce);
-  const std::vector<Branch> block8 = {{{"", 192, one}}, {{"0a", 192, one}, {"0b", 224, {{1, 3}}}, {"0c", 256, {{3, 1}}}}};
+  const std::vector<Branch> block8 = {{{"", 192, one}},
+                                      {{"0a", 192, one}, {"0b", 224, {{1, 3}}}, {"0c", 256, {{3, 1}}}}};
   x = net.Repeat(x, 9, "block8", "Repeat", block8, 0.2F);
   x = net.Residual(x, "block8_10", "Block8", block8, 1);
   return net.Unit(x, UnitName::InBackbone("conv_7b", "conv_7b_bn", "Conv2d_7b_1x1"), {"", 1536, one});

@@ -42,14 +42,16 @@ std::vector<int> Depths(const Graph& graph, std::vector<Value> values) {
 int CountNumberedLayers(const Network& network) {
   std::set<std::string> layers;
   for (const Origin& origin : network.origins) {
-    if (!origin.backbone_path.empty()) layers.insert(origin.backbone_path.substr(0, origin.backbone_path.find('/')));
+    if (!origin.backbone_path.empty())
+      layers.insert(origin.backbone_path.substr(0, origin.backbone_path.find('/')));
   }
   return static_cast<int>(layers.size());
 }
 
 }  // namespace
 
-void NumberKerasLayers(Network& network, Value input, std::span<const Value> outputs, const std::string& path) {
+void NumberKerasLayers(Network& network, Value input, std::span<const Value> outputs,
+                       const std::string& path) {
   Graph& graph = network.graph;
   std::vector<Value> order = InVisitingOrder(graph, input, outputs);
   const std::vector<int> depths = Depths(graph, order);

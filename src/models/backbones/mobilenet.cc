@@ -40,7 +40,8 @@ class MobileNetLayers {
 int V1Width(int channels, const BackboneSettings& settings) {
   const auto scaled = [&](int width) { return static_cast<int>(width * double{settings.depth_multiplier}); };
   // Keras applies the multiplier, and the original then applies it again.
-  return std::max(scaled(settings.dialect == Dialect::kKeras ? scaled(channels) : channels), settings.min_depth);
+  return std::max(scaled(settings.dialect == Dialect::kKeras ? scaled(channels) : channels),
+                  settings.min_depth);
 }
 
 // The nearest multiple of 8, but not a tenth less.
@@ -61,24 +62,28 @@ constexpr std::array<V2Stage, 7> kV2Stages = {
 // Keras raises a width to the minimum only after it has chosen the shortcuts.
 int V2WidthBeforeMinimum(int channels, const BackboneSettings& settings) {
   const double scaled = channels * double{settings.depth_multiplier};
-  return settings.dialect == Dialect::kSlim ? Divisible(scaled, settings.min_depth)
-                                            : Divisible(static_cast<int>(scaled));
+  if (settings.dialect == Dialect::kSlim) return Divisible(scaled, settings.min_depth);
+  return Divisible(static_cast<int>(scaled));
 }
 
 int V2TopWidth(const BackboneSettings& settings, bool thin_top) {
   if (settings.dialect == Dialect::kSlim) return V2WidthBeforeMinimum(thin_top ? 256 : 1280, settings);
+  if (settings.dialect == Dialect::kTorch)
+    return Divisible(1280 * std::max(double{settings.depth_multiplier}, 1.0));
   return std::max(Divisible(1280 * std::min(double{settings.depth_multiplier}, 1.0)), settings.min_depth);
 }
 
 UnitName V2Name(int block, std::string_view layer) {
-  const std::string keras = block == 0 ? fmt::format("expanded_conv_{}", layer) : fmt::format("block_{}_{}", block, layer);
+  const std::string keras =
+      block == 0 ? fmt::format("expanded_conv_{}", layer) : fmt::format("block_{}_{}", block, layer);
   const std::string scope = block == 0 ? "expanded_conv" : fmt::format("expanded_conv_{}", block);
   return UnitName::InBackbone(keras, keras + "_BN", fmt::format("{}/{}", scope, layer));
 }
 
 }  // namespace
 
-MobileNetMaps MobileNetV1(const Layers& layers, Value image, const BackboneSettings& settings, bool thin_top) {
+MobileNetMaps MobileNetV1(const Layers& layers, Value image, const BackboneSettings& settings,
+                          bool thin_top) {
   constexpr std::array kWidths = {64, 128, 128, 256, 256, 512, 512, 512, 512, 512, 512, 1024, 1024};
   const MobileNetLayers net(layers, settings);
   std::vector<Value> levels;
@@ -92,15 +97,18 @@ MobileNetMaps MobileNetV1(const Layers& layers, Value image, const BackboneSetti
     if (halves && block > 2) levels.push_back(x);
     int width = V1Width(kWidths.at(block - 1), settings);
     if (thin_top && block >= 12) {
-      width = std::max(static_cast<int>((block == 12 ? 512 : 256) * double{settings.depth_multiplier}), settings.min_depth);
+      width = std::max(static_cast<int>((block == 12 ? 512 : 256) * double{settings.depth_multiplier}),
+                       settings.min_depth);
     }
-    x = net.Pointwise(net.Depthwise(x, name("dw", "depthwise"), halves ? 2 : 1), name("pw", "pointwise"), width);
+    x = net.Pointwise(net.Depthwise(x, name("dw", "depthwise"), halves ? 2 : 1), name("pw", "pointwise"),
+                      width);
   }
   levels.push_back(x);
   return {levels, levels[2]};
 }
 
-MobileNetMaps MobileNetV2(const Layers& layers, Value image, const BackboneSettings& settings, bool thin_top) {
+MobileNetMaps MobileNetV2(const Layers& layers, Value image, const BackboneSettings& settings,
+                          bool thin_top) {
   const MobileNetLayers net(layers, settings);
   const auto at_least = [&](int width) { return std::max(width, settings.min_depth); };
   MobileNetMaps maps = {};
@@ -122,8 +130,8 @@ MobileNetMaps MobileNetV2(const Layers& layers, Value image, const BackboneSetti
       }
     }
   }
-  maps.pyramid.push_back(
-      net.Pointwise(x, UnitName::InBackbone("Conv_1", "Conv_1_bn", "Conv_1"), V2TopWidth(settings, thin_top)));
+  maps.pyramid.push_back(net.Pointwise(x, UnitName::InBackbone("Conv_1", "Conv_1_bn", "Conv_1"),
+                                       V2TopWidth(settings, thin_top)));
   return maps;
 }
 

@@ -21,7 +21,8 @@ std::vector<Value> ResNetPyramid(const Layers& layers, Value image, const Backbo
 Value ResNetFirstStage(const Layers& layers, Value image, const BackboneSettings& settings, int stride);
 Value ResNetSecondStage(const Layers& layers, Value crops, const BackboneSettings& settings);
 
-Value InceptionResNetFirstStage(const Layers& layers, Value image, const BackboneSettings& settings, int stride);
+Value InceptionResNetFirstStage(const Layers& layers, Value image, const BackboneSettings& settings,
+                                int stride);
 Value InceptionResNetSecondStage(const Layers& layers, Value crops, const BackboneSettings& settings);
 
 }  // namespace boxwright::backbones

@@ -24,7 +24,8 @@ class ResNet {
   Value Stem(Value image) const {
     const Value x = layers_.Unit(image, UnitName::InBackbone("conv1_conv", "conv1_bn", "conv1"), Width(64),
                                  Square(7, 2, Padding::kSymmetric), hyperparams_, {});
-    return layers_.Add(op::MaxPool{Square(3, 2, is_torch() ? Padding::kSymmetric : Padding::kSame)}, {x}, "pool1_pool");
+    return layers_.Add(op::MaxPool{Square(3, 2, is_torch() ? Padding::kSymmetric : Padding::kSame)}, {x},
+                       "pool1_pool");
   }
 
   Value Stage(Value x, int stage, Pace pace) const {
@@ -89,7 +90,8 @@ class ResNet {
 std::vector<Value> ResNetPyramid(const Layers& layers, Value image, const BackboneSettings& settings) {
   const ResNet net(layers, settings);
   std::vector<Value> levels = {net.Stage(net.Stem(image), 2, {})};
-  for (int stage = 3; stage <= 5; ++stage) levels.push_back(net.Stage(levels.back(), stage, {.first_stride = 2}));
+  for (int stage = 3; stage <= 5; ++stage)
+    levels.push_back(net.Stage(levels.back(), stage, {.first_stride = 2}));
   return levels;
 }
 
@@ -109,7 +111,8 @@ Value ResNetFirstStage(const Layers& layers, Value image, const BackboneSettings
 }
 
 Value ResNetSecondStage(const Layers& layers, Value crops, const BackboneSettings& settings) {
-  return ResNet(layers, settings).Stage(crops, 5, {.first_stride = settings.dialect == Dialect::kSlim ? 1 : 2});
+  return ResNet(layers, settings)
+      .Stage(crops, 5, {.first_stride = settings.dialect == Dialect::kSlim ? 1 : 2});
 }
 
 }  // namespace boxwright::backbones
