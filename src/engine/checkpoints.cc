@@ -17,6 +17,15 @@ constexpr std::string_view kOldWrappedOptimizer = "optimizer/base_optimizer";
 
 bool IsTrained(const Variable& variable) { return variable.role == Variable::Role::kTrained; }
 
+// Faster R-CNN's proposal head begins with a Keras Sequential. When the original restores it, its layers have
+// no weights yet, and go only by their other names. Without these it would silently start them afresh.
+void AddLayerAliases(const Variable& variable, CheckpointWriter& checkpoint) {
+  constexpr std::string_view kLayers = "model/_first_stage_box_predictor_first_conv/layer_with_weights-";
+  if (!variable.path.starts_with(kLayers)) return;
+  const std::string layer = variable.path.substr(0, variable.path.rfind('/'));
+  checkpoint.AddAlias(layer, "layer-" + layer.substr(kLayers.size()));
+}
+
 // Returns whether the checkpoint has the slot for any variable. Those without keep their values.
 bool ReadSlot(const CheckpointReader& checkpoint, const Graph& graph, std::string_view optimizer,
               std::string_view name, std::span<float> values) {
@@ -52,6 +61,7 @@ std::string SaveState(const std::string& folder, const Graph& graph, const Train
   CheckpointWriter checkpoint;
   for (const Variable& variable : graph.variables()) {
     checkpoint.Add(variable.path, variable.shape, variable.In(state.weights.span()));
+    AddLayerAliases(variable, checkpoint);
     if (!IsTrained(variable)) continue;
     for (const Optimizer::Slot& slot : state.optimizer.slots()) {
       checkpoint.AddSlot(optimizer, variable.path, slot.name, variable.shape,

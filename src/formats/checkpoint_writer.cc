@@ -1,5 +1,6 @@
 #include "formats/checkpoint_writer.h"
 
+#include <map>
 #include <set>
 
 #include "base/error.h"
@@ -30,6 +31,7 @@ struct CheckpointWriter::State {
   BundleTensors tensors;
   std::set<std::string> variables;
   std::set<SlotPath> slots;
+  std::map<std::string, std::string> aliases;
 };
 
 CheckpointWriter::CheckpointWriter() : state_(std::make_unique<State>()) {}
@@ -58,9 +60,14 @@ void CheckpointWriter::AddSlot(std::string_view optimizer_path, std::string_view
   state_->slots.insert(std::move(slot));
 }
 
+void CheckpointWriter::AddAlias(std::string_view edge_path, std::string_view name) {
+  state_->aliases.emplace(edge_path, name);
+}
+
 void CheckpointWriter::Write(const std::string& prefix) const {
   BundleTensors tensors = state_->tensors;
-  tensors[std::string(kObjectGraphKey)].values = SerializeObjectGraph(state_->variables, state_->slots);
+  tensors[std::string(kObjectGraphKey)].values =
+      SerializeObjectGraph(state_->variables, state_->slots, state_->aliases);
   WriteBundle(prefix, tensors);
 }
 

@@ -26,6 +26,8 @@ class CheckpointWriter {
   // The variable must be added too, before or after.
   void AddSlot(std::string_view optimizer_path, std::string_view variable_path, std::string_view slot_name,
                std::vector<int64_t> shape, std::span<const float> values);
+  // A second edge, named `name`, from the parent of the object at `edge_path` to that object.
+  void AddAlias(std::string_view edge_path, std::string_view name);
 
   // Writes the data file and then the index, each atomically. A failure leaves neither.
   void Write(const std::string& prefix) const;

@@ -36,12 +36,22 @@ class GraphBuilder {
     SetKey(slot.slot_node(), SlotKey(path));
   }
 
+  void AddAlias(std::string_view edge_path, std::string_view name) {
+    AddEdge(Reach(edge_path.substr(0, edge_path.rfind('/'))), name, Reach(edge_path));
+  }
+
   std::string Serialize() const { return graph_.SerializeAsString(); }
 
  private:
   int AddNode() {
     graph_.add_nodes();
     return graph_.nodes_size() - 1;
+  }
+
+  void AddEdge(int parent, std::string_view name, int child) {
+    tf::ObjectGraph::Edge& edge = *graph_.mutable_nodes(parent)->add_children();
+    edge.set_node(child);
+    edge.set_name(Unescape(name));
   }
 
   // The node at the end of the path, which is made where it is missing.
@@ -52,9 +62,7 @@ class GraphBuilder {
       const auto [child, is_new] = children_.try_emplace({node, std::string(name)});
       if (is_new) {
         child->second = AddNode();
-        tf::ObjectGraph::Edge& edge = *graph_.mutable_nodes(node)->add_children();
-        edge.set_node(child->second);
-        edge.set_name(Unescape(name));
+        AddEdge(node, name, child->second);
       }
       node = child->second;
     }
@@ -82,13 +90,15 @@ std::string SlotKey(const SlotPath& slot) {
       absl::StrCat(slot.variable, "/.OPTIMIZER_SLOT/", slot.optimizer, "/", Escape(slot.name)));
 }
 
-std::string SerializeObjectGraph(const std::set<std::string>& variables, const std::set<SlotPath>& slots) {
+std::string SerializeObjectGraph(const std::set<std::string>& variables, const std::set<SlotPath>& slots,
+                                 const std::map<std::string, std::string>& aliases) {
   GraphBuilder builder;
   for (const std::string& path : variables) builder.AddVariable(path);
   for (const SlotPath& slot : slots) {
     Require(variables.contains(slot.variable), "a slot has no variable: " + slot.variable);
     builder.AddSlot(slot);
   }
+  for (const auto& [path, name] : aliases) builder.AddAlias(path, name);
   return builder.Serialize();
 }
 

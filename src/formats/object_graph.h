@@ -30,7 +30,8 @@ std::string VariableKey(std::string_view edge_path);
 std::string SlotKey(const SlotPath& slot);
 
 // The tree of these paths. Each slot's variable must be among them.
-std::string SerializeObjectGraph(const std::set<std::string>& variables, const std::set<SlotPath>& slots);
+std::string SerializeObjectGraph(const std::set<std::string>& variables, const std::set<SlotPath>& slots,
+                                 const std::map<std::string, std::string>& aliases);
 
 class ObjectGraph {
  public:
