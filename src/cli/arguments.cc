@@ -1,11 +1,14 @@
 #include "cli/arguments.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <set>
 #include <sstream>
+
+#include "storage/files.h"
 
 namespace boxwright::cli {
 namespace {
@@ -48,6 +51,23 @@ CLI::Validator AtLeast(int64_t least) {
           ""};
 }
 
+// Names and values.
+std::vector<std::pair<std::string, std::string>> ReadFlagsFile(const std::string& path) {
+  constexpr int64_t kMaxBytes = 1 << 20;
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  const std::string text = ReadFile(path, kMaxBytes);
+  std::istringstream in(text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
+  std::vector<std::pair<std::string, std::string>> flags;
+  try {
+    for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(in)) {
+      for (const std::string& value : item.inputs) flags.emplace_back(item.fullname(), value);
+    }
+  } catch (const CLI::ParseError& error) {
+    throw Error(std::string(kUsageCode), path, error.what(), "Write lines such as: threads = 4");
+  }
+  return flags;
+}
+
 class Parser {
  public:
   Parser()
@@ -62,7 +82,8 @@ class Parser {
     AddDetect(*app_.add_subcommand("detect", "Find objects in photos"));
   }
 
-  std::variant<Arguments, Help> Parse(std::span<const std::string> words) && {
+  // `source` is the file that is to blame for a wrong word, if one is.
+  std::optional<Help> Parse(std::span<const std::string> words, const std::string& source = "") {
     std::vector<std::string> reversed = Respelled(words);
     std::ranges::reverse(reversed);
     try {
@@ -72,20 +93,69 @@ class Parser {
     } catch (const CLI::CallForVersion& version) {
       return Help{std::string(version.what()) + "\n"};
     } catch (const CLI::ParseError& error) {
-      const std::vector<CLI::App*> chosen = app_.get_subcommands();
-      if (chosen.empty()) {
+      if (app_.get_subcommands().empty()) {
         throw Error(std::string(kUsageCode), "",
                     words.empty() ? "a command is needed" : fmt::format("\"{}\" is not a command", words[0]),
                     "Use train, eval or detect. See boxwright --help.");
       }
-      throw Error(std::string(kUsageCode), "", error.what(),
-                  fmt::format("See boxwright {} --help.", chosen[0]->get_name()));
+      throw Error(std::string(kUsageCode), source, error.what(), SeeHelp());
     }
-    Finish(*app_.get_subcommands().front());
+    return std::nullopt;
+  }
+
+  // The boxwright.toml beside the config, if there is one.
+  std::optional<std::string> FlagsFile() const {
+    if (arguments_.config_path.empty() || IsUrl(arguments_.config_path)) return std::nullopt;
+    std::string path = JoinPath(ParentFolder(arguments_.config_path), "boxwright.toml");
+    return Exists(path) ? std::optional(std::move(path)) : std::nullopt;
+  }
+
+  // As words. One file serves all commands, so those of the others are passed over.
+  std::vector<std::string> FlagsIn(const std::string& path) const {
+    std::vector<std::string> words;
+    for (const auto& [name, value] : ReadFlagsFile(path)) {
+      const auto takes = [&](const CLI::App* app) {
+        return app->get_option_no_throw("--" + name) != nullptr;
+      };
+      if (name == "json" || name == "help" || app_.get_subcommands(takes).empty()) {
+        throw Error(std::string(kUsageCode), path,
+                    fmt::format("\"{}\" is not a flag that can be saved", name),
+                    "Write each flag without its dashes, as in: threads = 4");
+      }
+      if (takes(&command())) words.push_back(fmt::format("--{}={}", name, value));
+    }
+    return words;
+  }
+
+  // `typed` has parsed the command line alone.
+  Arguments Finish(const Parser& typed) && {
+    if (model_dir_.empty()) throw Error(std::string(kUsageCode), "", "--model_dir is required", SeeHelp());
+    RefuseWhatIsNotBuilt();
+    const bool trains = command().get_name() == "train" && !score_.checkpoint_dir;
+    ReportIdleFlags(typed.command(), trains);
+    if (memory_) machine_.memory_bytes = ParseBytes(*memory_);
+    if (steps_) overrides_.push_back(fmt::format("train_config {{ num_steps: {} }}", *steps_));
+    arguments_.config_override = fmt::to_string(fmt::join(overrides_, "\n"));
+    train_.config_path = arguments_.config_path;
+    const auto choose = [&](auto options) {
+      options.model_dir = model_dir_;
+      options.machine = machine_;
+      arguments_.command = std::move(options);
+    };
+    if (trains) {
+      choose(train_);
+    } else if (command().get_name() == "detect") {
+      choose(detect_);
+    } else {
+      choose(score_);
+    }
     return std::move(arguments_);
   }
 
  private:
+  const CLI::App& command() const { return *app_.get_subcommands().front(); }
+  std::string SeeHelp() const { return fmt::format("See boxwright {} --help.", command().get_name()); }
+
   void AddTrain(CLI::App& app) {
     AddJob(app, "The folder for checkpoints and events; a run that is there is resumed");
     app.add_option("--checkpoint_every_n", train_.checkpoint_every_n,
@@ -112,7 +182,6 @@ class Parser {
   void AddDetect(CLI::App& app) {
     app.add_option("photos", detect_.paths, "Photos, or folders of photos")->required()->take_all();
     app.add_option("--model_dir", model_dir_, "The folder of a training run, or of an exported model")
-        ->required()
         ->check(NotEmpty());
     app.add_option("--pipeline_config_path", arguments_.config_path,
                    "The config, if it is not in that folder");
@@ -126,7 +195,7 @@ class Parser {
     app.add_option("config,--pipeline_config_path", arguments_.config_path, "The pipeline.config")
         ->required()
         ->check(NotEmpty());
-    app.add_option("--model_dir", model_dir_, about_model_dir)->required()->check(NotEmpty());
+    app.add_option("--model_dir", model_dir_, about_model_dir)->check(NotEmpty());
     app.add_option("--num_train_steps", steps_, "The step at which training ends (the config's num_steps)")
         ->check(AtLeast(1));
     app.add_option("--checkpoint_dir", score_.checkpoint_dir,
@@ -146,8 +215,10 @@ class Parser {
   }
 
   void AddCommon(CLI::App& app) {
-    app.add_option("--config_override", arguments_.config_override,
-                   "Protobuf text that is merged over the config");
+    app.add_option("--config_override", overrides_,
+                   "Protobuf text that is merged over the config; may be repeated")
+        ->take_all()
+        ->allow_extra_args(false);
     app.add_option("--threads", machine_.threads, "How many to use (the cores that are allowed)")
         ->check(CLI::Range(1, 4096).description(""));
     app.add_option("--memory", memory_, "The most to use, such as 4G (what is available)")->type_name("SIZE");
@@ -186,29 +257,12 @@ class Parser {
                                    fmt::format("{} is not built in Boxwright", what), std::move(fix)});
   }
 
-  void Finish(const CLI::App& command) {
+  void RefuseWhatIsNotBuilt() {
     Refuse(use_tpu_, "--use_tpu", "training on TPUs", "Leave it out to train on the CPU.");
     Refuse(workers_ > 1, "--num_workers", "training on several workers",
            "Leave it out. One worker uses all the cores.");
     Refuse(precision_ == "bf16", "--precision", "bf16", "Use f32.");
     Refuse(device_ == "cuda", "--device", "running on a GPU", "Use cpu.");
-    const bool trains = command.get_name() == "train" && !score_.checkpoint_dir;
-    ReportIdleFlags(command, trains);
-    if (memory_) machine_.memory_bytes = ParseBytes(*memory_);
-    if (steps_) arguments_.config_override += fmt::format("\ntrain_config {{ num_steps: {} }}", *steps_);
-    train_.config_path = arguments_.config_path;
-    const auto choose = [&](auto options) {
-      options.model_dir = model_dir_;
-      options.machine = machine_;
-      arguments_.command = std::move(options);
-    };
-    if (trains) {
-      choose(train_);
-    } else if (command.get_name() == "detect") {
-      choose(detect_);
-    } else {
-      choose(score_);
-    }
   }
 
   static int64_t ParseBytes(const std::string& text) {
@@ -234,6 +288,7 @@ class Parser {
   DetectOptions detect_;
   MachineOptions machine_;
   std::string model_dir_, precision_, device_;
+  std::vector<std::string> overrides_;
   std::optional<std::string> memory_;
   std::optional<int64_t> steps_;
   bool use_tpu_ = false;
@@ -243,7 +298,19 @@ class Parser {
 }  // namespace
 
 std::variant<Arguments, Help> ParseArguments(std::span<const std::string> words) {
-  return Parser().Parse(words);
+  Parser typed;
+  if (std::optional<Help> help = typed.Parse(words)) return *std::move(help);
+  const std::optional<std::string> file = typed.FlagsFile();
+  const std::vector<std::string> saved = file ? typed.FlagsIn(*file) : std::vector<std::string>();
+  // The saved flags go first, so that the typed ones prevail.
+  std::vector<std::string> all(words.begin(), words.end());
+  all.insert(all.begin() + 1, saved.begin(), saved.end());
+  Parser parser;
+  parser.Parse(all, file.value_or(""));
+  Arguments arguments = std::move(parser).Finish(typed);
+  if (!saved.empty())
+    arguments.saved_flags_note = fmt::format("Flags from {}: {}", *file, fmt::join(saved, " "));
+  return arguments;
 }
 
 bool WantsJson(std::span<const std::string> words) { return std::ranges::count(words, "--json") > 0; }

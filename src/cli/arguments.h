@@ -18,7 +18,8 @@ struct Arguments {
   std::string config_override;
   std::optional<int64_t> sample_1_of_n_eval_examples;
   bool profile = false;
-  Findings findings;  // About flags that have no effect, or ask for what is not built.
+  std::string saved_flags_note;  // Says what a boxwright.toml gave, if one was read.
+  Findings findings;             // About flags that have no effect, or ask for what is not built.
 };
 
 // What --help or --version asks for.

@@ -10,6 +10,7 @@
 #include "cli/signals.h"
 #include "cli/text.h"
 #include "train/model_folder.h"
+#include "train/starting_point.h"
 
 namespace boxwright::cli {
 namespace {
@@ -19,6 +20,7 @@ class Command {
   explicit Command(bool json) : json_(json) {}
 
   void Run(Arguments arguments) {
+    if (!arguments.saved_flags_note.empty()) console_.Say(arguments.saved_flags_note);
     ThrowIfErrors(arguments.findings);
     console_.Report(arguments.findings);
     cpu::Profile profile;
@@ -63,7 +65,8 @@ class Command {
   }
 
   void Run(const Arguments& arguments, const TrainOptions& options) {
-    document_ = ToJson(Train(Load(arguments.config_path, arguments, Purpose::kTrain), options, console_));
+    const Purpose purpose = HasRunToResume(options.model_dir) ? Purpose::kResume : Purpose::kTrain;
+    document_ = ToJson(Train(Load(arguments.config_path, arguments, purpose), options, console_));
   }
 
   void Run(const Arguments& arguments, const ScoreOptions& options) {

@@ -57,8 +57,12 @@ class Detecting {
         observer_(observer),
         model_(job, CheckpointReader(ResolveCheckpoint(options.model_dir)), options.machine, observer) {}
 
+  // Photos are held at their full size, so one for each thread is all that the budget allows for.
   int64_t BatchSize() {
-    return InferenceBatchSize(model_.runner(), Task::kDetect, job_.model.resizer, model_.BytesForPass());
+    Runner& runner = model_.runner();
+    return std::min<int64_t>(
+        InferenceBatchSize(runner, Task::kDetect, job_.model.resizer, model_.BytesForPass()),
+        runner.pool().size());
   }
 
   std::vector<PhotoResult> Run(std::span<const std::string> paths) {

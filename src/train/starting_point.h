@@ -11,6 +11,9 @@
 
 namespace boxwright {
 
+// Whether training into the folder would go on from a checkpoint in it.
+bool HasRunToResume(const std::string& model_dir);
+
 // Where a run's state comes from: the latest checkpoint of its folder, else its starting weights, else
 // nowhere.
 class StartingPoint {

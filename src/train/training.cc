@@ -123,11 +123,8 @@ class Run {
     for (int64_t part = 0; part < PartCount(); ++part) {
       if (observer_.ShouldStop()) return std::nullopt;
       const Range range = EvenPart(record_.batch_size, PartCount(), part);
-      const int64_t position = record_.position + range.begin;
-      SavingOnError([&] { input_.Read(position, static_cast<int>(range.size()), rig_.pool(), batch_); });
-      observer_.Report(input_.TakeWarnings());
+      Accumulate(record_.position + range.begin, static_cast<int>(range.size()));
       for (const Sample& sample : batch_.samples) photos.push_back(sample.where);
-      trainer_.Accumulate(batch_, Random(record_.seed).Fork("passes").Fork(position));
     }
     StepReport report = trainer_.Finish();
     if (!report.finite)
@@ -136,6 +133,18 @@ class Run {
     trainer_.Apply(report);
     record_.position += record_.batch_size;
     return report;
+  }
+
+  void Accumulate(int64_t position, int count) {
+    try {
+      input_.Read(position, count, rig_.pool(), batch_);
+      observer_.Report(input_.TakeWarnings());
+      trainer_.Accumulate(batch_, Random(record_.seed).Fork("passes").Fork(position));
+    } catch (const Error&) {
+      // A bad record must not cost the steps since the last save.
+      SaveIfChanged();
+      throw;
+    }
   }
 
   Error Diverged(int64_t step, std::string_view what, std::span<const std::string> photos) const {
@@ -149,9 +158,10 @@ class Run {
                                  ? fmt::format("; and {} more", photos.size() - kMostPhotosNamed)
                                  : "");
     }
-    return {"loss-not-finite", fmt::format("step {}", step), message,
-            "Lower the learning rate, lengthen its warm-up, or set gradient_clipping_by_norm: 10. Then run "
-            "this again."};
+    return {
+        "loss-not-finite", fmt::format("step {}", step), message,
+        "Lower the learning rate, lengthen its warm-up, or set gradient_clipping_by_norm: 10. Then run "
+        "this again; if that fails at once, the checkpoint had begun to diverge, so use a new --model_dir."};
   }
 
   void ShowStep(const StepReport& report, double seconds) {
@@ -168,23 +178,17 @@ class Run {
   void Evaluate() {
     if (!evaluator_) return;
     const Pages& weights = job_.eval.use_moving_averages ? state_.averages.value() : state_.weights;
-    SavingOnError([&] {
+    try {
       const std::optional<Evaluation> evaluation = Score(*evaluator_, weights.span(), state_.step, observer_);
       if (!evaluation) return;
-      evaluation_log_.Add(state_.step, *evaluation);
       result_.metrics = evaluation->metrics;
       evaluated_step_ = state_.step;
-    });
-  }
-
-  // A bad record must not cost the steps since the last save.
-  template <typename Work>
-  void SavingOnError(const Work& work) {
-    try {
-      work();
-    } catch (const Error&) {
-      SaveIfChanged();
-      throw;
+      evaluation_log_.Add(state_.step, *evaluation);
+    } catch (const Error& error) {
+      // One bad test photo must not end a night's training.
+      observer_.Report(error.findings());
+      if (!IsDone()) observer_.Say("Training goes on without scoring.");
+      evaluator_.reset();
     }
   }
 

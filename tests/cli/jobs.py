@@ -1,5 +1,6 @@
 """Jobs so small that a step takes milliseconds."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -81,6 +82,25 @@ def optimizer(kind="momentum", rate=0.02, settings=""):
       {settings}
     }} }}
     """
+
+
+def reduced(config):
+    """The text of another's config, with a Job's files for its paths, and with small sizes."""
+    text = re.sub(r"(?m)^\s*#.*", "", config.read_text())
+    two_stages = "first_stage_" in text
+    values = {
+        "input_path": '"test.record"',
+        "label_map_path": '"labels.pbtxt"',
+        "fine_tune_checkpoint": '""',
+        "batch_size": 1 if two_stages else 2,
+        "sample_1_of_n_examples": 1,
+        "height|min_dimension": 64,
+        "width|max_dimension": 80 if "pad_to_multiple: 32" in text else 96,
+    }
+    for names, value in values.items():
+        text = re.sub(rf"""\b({names})\s*:\s*("[^"]*"|'[^']*'|\d+)""", rf"\1: {value}", text)
+    few_proposals = "\nmodel { faster_rcnn { first_stage_max_proposals: 2 second_stage_batch_size: 2 } }"
+    return text + few_proposals if two_stages else text
 
 
 _TRAINING = """

@@ -87,3 +87,33 @@ def test_a_flag_without_effect_is_reported(job, command, needed, idle):
     job.config.unlink()
     reported = job.command(command, *needed, *idle, status=1).findings("flag-no-effect")
     assert {finding["where"] for finding in reported} == {flag.partition("=")[0] for flag in idle}
+
+
+def test_overrides_add_up(job):
+    more = ["--config_override", "train_config { batch_size: 2 }"]
+    result = job.train(*more, override="train_config { num_steps: 1 }").json
+    assert (result["step"], result["micro_batch"]) == (1, 2)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_flags_may_stand_beside_the_config_and_typed_ones_prevail(job, encoding):
+    lines = [
+        "# Saved flags",
+        "num_train_steps = 2",
+        "seed = 7",
+        "eval_every_n = 0  # Never",
+        "record_summaries = false",
+        'config_override = "train_config { batch_size: 2 }"',
+    ]
+    (job.folder / "boxwright.toml").write_text("\r\n".join(lines), encoding=encoding)
+    result = job.train("--seed=8")
+    assert (result.json["step"], result.json["micro_batch"], result.json["metrics"]) == (2, 2, {})
+    assert "boxwright.toml" in result.stderr
+    assert "seed 8" in result.stderr
+    assert job.evaluate().json["findings"] == []
+
+
+@pytest.mark.parametrize("line", ["thread = 2", "threads = many", "threads: 2", "[train]\nthreads = 2"])
+def test_a_wrong_saved_flag_is_wrong_usage(job, line):
+    (job.folder / "boxwright.toml").write_text(line)
+    assert job.train(status=2).finding("usage")["where"].endswith("boxwright.toml")

@@ -1,7 +1,7 @@
 """How records reach a run, and how bad ones are reported."""
 
 import pytest
-from photos import draw_examples
+from photos import CORNERS, draw_examples, draw_photo
 from tf_files import differing, to_record, write_records
 
 IN_ORDER = "train_input_reader { shuffle: false }"
@@ -76,3 +76,30 @@ def test_data_sets_are_mixed_by_their_weights(job):
 
     assert loss([3, 1]) == pytest.approx(expected, rel=1e-3)
     assert loss([1, 3]) != pytest.approx(expected, rel=1e-3)
+
+
+def test_a_bad_test_photo_ends_the_scoring_but_not_the_training(job):
+    (job.folder / "test.record").write_bytes(to_record(draw_examples(1)[0]) + flip_a_bit(draw_examples(1)[0]))
+    result = job.train("--eval_every_n=1", status=1)
+    assert "test.record, record 2" in result.finding("record-checksum")["where"]
+    assert job.saved()["step"] == result.json["step"] == 3
+
+
+def test_a_box_with_several_labels_teaches_them_all(job):
+    examples = draw_examples(4)
+    for example in examples:
+        example["image/object/class/text"] = [b"plum", b"apple"]
+        for corner in CORNERS:
+            example[f"image/object/bbox/{corner}"][1:] = example[f"image/object/bbox/{corner}"][:1]
+    write_records(job.folder / "train.record", examples)
+    draw_photo(0).image.save(job.folder / "photo.png")
+
+    def classes(merged):
+        override = f"train_config {{ num_steps: 150 merge_multiple_label_boxes: {merged} }}"
+        job.train("--eval_every_n=0", run=merged, override=override)
+        return {
+            found["class"] for found in job.detect("photo.png", run=merged).json["images"][0]["detections"]
+        }
+
+    assert classes("true") == {"plum", "apple"}
+    assert classes("false") == {"plum"}

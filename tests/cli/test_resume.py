@@ -2,6 +2,7 @@
 
 import random
 import resource
+import shutil
 import signal
 import time
 
@@ -130,6 +131,14 @@ def test_a_run_that_cannot_go_on_as_it_would_have_says_so(job):
     result = job.train("--num_train_steps=4", override=changed)
     assert "batch size 4 is now 2" in result.finding("resume-differs")["message"]
     assert result.finding("checkpoint-no-optimizer")
+
+
+def test_resuming_needs_no_starting_weights(job):
+    job.train(*FLAGS, run="earlier")
+    override = 'train_config { fine_tune_checkpoint: "earlier" fine_tune_checkpoint_type: "full" }'
+    assert "Loaded from" in job.train(*FLAGS, override=override).stderr
+    shutil.rmtree(job.folder / "earlier")
+    assert job.train(*FLAGS, "--num_train_steps=4", override=override).json["step"] == 4
 
 
 def test_a_finished_run_is_left_as_it_is(job):

@@ -154,7 +154,10 @@ def test_faster_rcnn_trains_scores_and_detects_on_photos_of_their_own_shape(job,
     assert metrics["Loss/BoxClassifierLoss/classification_loss"] > 0
     for number in (0, 1):
         draw_photo(number).image.save(job.folder / f"{number}.png")
-    for image in job.detect("0.png", "1.png", "--min_score=0").json["images"]:
+    # So early, the classes' scores can round to 0.
+    suppression = "batch_non_max_suppression { score_threshold: -1 }"
+    override = f"model {{ faster_rcnn {{ second_stage_post_processing {{ {suppression} }} }} }}"
+    for image in job.detect("0.png", "1.png", "--min_score=0", override=override).json["images"]:
         assert image["detections"]
         assert all(0 <= corner <= 1 for found in image["detections"] for corner in found["box"])
 

@@ -116,7 +116,7 @@ def read_checkpoint(prefix):
                 start = entry.get(4, 0)
                 path = key.removesuffix("/.ATTRIBUTES/VARIABLE_VALUE")
                 tensors[path] = np.frombuffer(data[start : start + entry[5]], dtype)
-    del tensors["save_counter"]
+    tensors.pop("save_counter", None)
     return tensors
 
 

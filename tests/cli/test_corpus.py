@@ -1,0 +1,48 @@
+"""Other people's configs train and score, with their paths replaced and their sizes reduced."""
+
+import re
+import shutil
+
+import pytest
+from conftest import SHARED
+from jobs import reduced
+from photos import draw_examples
+from tf_files import write_records
+
+pytestmark = pytest.mark.slow
+
+CONFIGS = SHARED / "corpus/configs"
+OUR_MODELS = re.compile(
+    r"""type: *['"](ssd_mobilenet_v[12](_fpn)?|ssd_resnet\d+_v1_fpn"""
+    r"""|faster_rcnn_(resnet\d+|inception_resnet_v2))(_keras)?['"]"""
+)
+MASKS = re.compile(r"predict_instance_masks: *true")
+# It has a field that does not exist, so the original rejects it too.
+MISSPELT = "users/corals-faster_rcnn_resnet101-2.config"
+
+
+def our_configs():
+    texts = {str(path.relative_to(CONFIGS)): reduced(path) for path in sorted(CONFIGS.rglob("*.config"))}
+    return [
+        name
+        for name, text in texts.items()
+        if OUR_MODELS.search(text) and not MASKS.search(text) and name != MISSPELT
+    ]
+
+
+def test_the_corpus_has_configs_of_our_models(shared):
+    assert len(our_configs()) > 100
+
+
+@pytest.mark.parametrize("name", our_configs())
+def test_it_trains_two_steps_and_scores_two_photos(job, name):
+    job.config.write_text(reduced(CONFIGS / name))
+    write_records(job.folder / "test.record", draw_examples(2))
+    try:
+        result = job.train("--num_train_steps=2")
+    finally:
+        # Together the checkpoints would take tens of gigabytes.
+        shutil.rmtree(job.folder / "run", ignore_errors=True)
+    assert result.json["step"] == 2
+    assert "Step 2, on 2 photos" in result.stderr
+    assert result.json["metrics"]["Loss/total_loss"] > 0
