@@ -29,6 +29,8 @@ std::optional<CheckpointReader> FindResumable(const std::string& model_dir) {
 
 }  // namespace
 
+bool HasRunToResume(const std::string& model_dir) { return FindResumable(model_dir).has_value(); }
+
 StartingPoint::StartingPoint(const Job& job, const std::string& model_dir, Observer& observer)
     : job_(job),
       observer_(observer),
@@ -61,6 +63,8 @@ void StartingPoint::Fill(const Network& network, Random random, ThreadPool& pool
   } else {
     observer_.Say("Starting from random weights.");
   }
+  observer_.Report(DescribeDialect(network, job_.model, dialect_,
+                                   source_ ? job_.train.starting_weights->where : "feature_extractor.type"));
   if (state.averages) std::ranges::copy(state.weights.span(), state.averages->span().begin());
 }
 
