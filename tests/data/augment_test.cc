@@ -118,6 +118,52 @@ TEST(Augment, BoxesStayOnTheirObjectsAndInsideTheImage) {
   EXPECT_GT(compared, 1000);
 }
 
+TEST(Augment, StepsOfColourMoveNeitherBoxesNorObjects) {
+  const Image scene = Scene();
+  const std::vector<Augmentation> steps = {
+      RandomRgbToGray{1},    RandomAdjustBrightness{}, RandomAdjustContrast{},
+      RandomAdjustHue{},     RandomAdjustSaturation{}, RandomDistortColor{0},
+      RandomDistortColor{1}, RandomBlackPatches{},     RandomPatchGaussian{0, 1, 10}};
+  for (const Augmentation& step : steps) {
+    for (int seed = 0; seed < 20; ++seed) {
+      SCOPED_TRACE("alternative " + std::to_string(step.index()) + ", seed " + std::to_string(seed));
+      const Outcome outcome = Apply({step}, seed, scene);
+      ASSERT_EQ(outcome.size, kSize);
+      ASSERT_EQ(outcome.objects.size(), kObjects.size());
+      for (size_t i = 0; i < kObjects.size(); ++i) ASSERT_EQ(outcome.objects[i].box, kObjects[i].box);
+      // Pixels that were alike stay alike, but for those under a patch.
+      std::set<std::array<float, 6>> colours_before_and_after;
+      for (size_t i = 0; i < scene.rgb.size(); i += 3) {
+        std::array<float, 6> pair{};
+        std::copy_n(&outcome.levels[i], 3, std::copy_n(&scene.rgb[i], 3, pair.begin()));
+        colours_before_and_after.insert(pair);
+      }
+      const bool is_noise = std::holds_alternative<RandomPatchGaussian>(step);
+      ASSERT_LE(colours_before_and_after.size(),
+                is_noise ? 3 + 9 * 9 : 3 + 2 * std::holds_alternative<RandomBlackPatches>(step));
+    }
+  }
+}
+
+TEST(Augment, JitteredBoxesStayNearTheirObjectsAndInsideTheImage) {
+  const Image photo(kSize);
+  for (int mode = 0; mode <= static_cast<int>(RandomJitterBoxes::Mode::kShrinkSymmetricXy); ++mode) {
+    for (int seed = 0; seed < 100; ++seed) {
+      const RandomJitterBoxes step = {0.8F, static_cast<RandomJitterBoxes::Mode>(mode)};
+      const std::vector<Object> objects = Apply({step}, seed, photo, false).objects;
+      for (size_t i = 0; i < kObjects.size(); ++i) {
+        const Box& before = kObjects[i].box;
+        const Box& box = objects.at(i).box;
+        ASSERT_EQ(Clip(box, kUnit), box);
+        ASSERT_LE(std::max(std::abs(box.ymin - before.ymin), std::abs(box.ymax - before.ymax)),
+                  0.4001 * before.height());
+        ASSERT_LE(std::max(std::abs(box.xmin - before.xmin), std::abs(box.xmax - before.xmax)),
+                  0.4001 * before.width());
+      }
+    }
+  }
+}
+
 TEST(Augment, AnyChainWorksOnTheSmallestPhotos) {
   std::vector<Augmentation> all = GeometricSteps();
   all.insert(all.end(),
@@ -182,6 +228,38 @@ TEST(Augment, AmountsAreUniformOverTheirRanges) {
   }
   const RandomCropImage squares = {0, 1, 1, 0.02F, 0.5F};
   ExpectUniform(squares, photo, 100, 500, width, false);
+}
+
+TEST(Augment, PlacesAreUniform) {
+  const Image photo({500, 1000});
+  const auto second_left = [](const Outcome& outcome) { return outcome.objects.back().box.xmin; };
+  ExpectUniform(RandomCropToAspectRatio{1.6F}, photo, 300.F / 800, 500.F / 800, second_left, false);
+  ExpectUniform(RandomPadImage{Size{500, 2000}, Size{500, 2000}}, photo, 0.25F, 0.75F, second_left, false);
+  const auto first_black = [](const Outcome& outcome) {
+    return (std::ranges::find(outcome.levels, 0.F) - outcome.levels.begin()) / 3 / outcome.size.width;
+  };
+  ExpectUniform(RandomBlackPatches{1, 1, 0.5F}, Plain({400, 2}, {9, 9, 9}), 0, 200, first_black);
+}
+
+TEST(Augment, CropsHaveTheConfiguredShapes) {
+  const Image photo({600, 600});
+  const auto ratio = [](const Outcome& outcome) {
+    return static_cast<float>(outcome.size.width) / static_cast<float>(outcome.size.height);
+  };
+  ExpectUniform(RandomCropImage{0, 0.5F, 2, 0.2F, 0.4F}, photo, 0.5F, 2, ratio, false);
+  for (int seed = 0; seed < 200; ++seed) {
+    EXPECT_NEAR(ratio(Apply({RandomCropToAspectRatio{1.5F}}, seed, photo, false)), 1.5, 0.01);
+    EXPECT_NEAR(ratio(Apply({SsdRandomCropFixedAspectRatio{{}, 0.5F}}, seed, photo, false)), 0.5, 0.01);
+    EXPECT_NEAR(ratio(Apply({SsdRandomCrop{}}, seed, photo, false)), 1.25, 0.76);
+  }
+}
+
+TEST(Augment, DistortingColourDrawsBrightnessFromItsRange) {
+  // Of its four parts, only that one changes a plain grey.
+  for (const int ordering : {0, 1}) {
+    ExpectUniform(RandomDistortColor{ordering}, Plain({1, 1}, {100, 100, 100}), 68, 132,
+                  [](const Outcome& outcome) { return outcome.levels[0]; });
+  }
 }
 
 TEST(Augment, SquareCropsTakeEvenlySpacedScales) {
