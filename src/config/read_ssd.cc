@@ -40,6 +40,17 @@ PyramidSettings ReadPyramid(const Section& ssd, const Section& fpn, const Resize
   return pyramid;
 }
 
+void WarnOfResNetPyramid(const Section& features, const PyramidSettings& pyramid) {
+  const PyramidSettings usual;
+  if (pyramid.min_level == usual.min_level && pyramid.max_level == usual.max_level &&
+      pyramid.depth == usual.depth)
+    return;
+  features.Report(
+      Severity::kWarning, "config-original-differs", "fpn",
+      "is built as written, but on a ResNet the original always builds levels 3 to 7 of depth 256",
+      "To share checkpoints with the original, use those values.");
+}
+
 void ReadFeatures(const Section& ssd, const Extractor& extractor, const Resizer& resizer,
                   SsdSettings& settings) {
   const Section features = ssd.Child("feature_extractor");
@@ -52,13 +63,18 @@ void ReadFeatures(const Section& ssd, const Extractor& extractor, const Resizer&
   settings.neck_hyperparams = ReadHyperparams(features.Child("conv_hyperparams"));
   if (features.Bool("override_base_feature_extractor_hyperparams"))
     backbone.hyperparams = settings.neck_hyperparams;
-  if (backbone.kind == Backbone::kMobileNetV1 || backbone.kind == Backbone::kMobileNetV2) {
+  const bool is_mobilenet =
+      backbone.kind == Backbone::kMobileNetV1 || backbone.kind == Backbone::kMobileNetV2;
+  if (is_mobilenet) {
     backbone.explicit_padding = features.Bool("use_explicit_padding");
     settings.depthwise_neck = features.Bool("use_depthwise");
   }
   settings.pad_to_multiple = features.Int("pad_to_multiple", {1, 1024});
   if (extractor.pyramid) {
-    settings.neck = ReadPyramid(ssd, features.Child("fpn"), resizer, settings.pad_to_multiple);
+    const PyramidSettings pyramid =
+        ReadPyramid(ssd, features.Child("fpn"), resizer, settings.pad_to_multiple);
+    if (!is_mobilenet && extractor.dialect == Dialect::kKeras) WarnOfResNetPyramid(features, pyramid);
+    settings.neck = pyramid;
   } else {
     settings.neck = ExtraMapsSettings{features.Int("num_layers", {2, 6})};
   }

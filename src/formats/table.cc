@@ -117,6 +117,13 @@ std::string AppendBlock(const Table& entries, std::string& file) {
 
 }  // namespace
 
+bool IsTable(const std::string& path) {
+  const InputFile file(path);
+  const std::string magic = FixedBytes(kMagic);
+  return file.size() >= kFooterBytes &&
+         file.Read(file.size() - std::ssize(magic), std::ssize(magic)) == magic;
+}
+
 Table ReadTable(const std::string& path) { return TableParser(path).Parse(); }
 
 std::string SerializeTable(const Table& table) {

@@ -12,6 +12,9 @@ namespace boxwright {
 
 using Table = std::map<std::string, std::string, std::less<>>;
 
+// Whether the file ends as a table does.
+bool IsTable(const std::string& path);
+
 // Verifies checksums, and unpacks the Snappy blocks that the model zoo's indexes have.
 // The limit is 256 MiB, packed or unpacked; the largest zoo model needs under 1.
 Table ReadTable(const std::string& path);

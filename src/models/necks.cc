@@ -26,12 +26,14 @@ class Neck {
     const bool v1 = settings_.backbone.kind == Backbone::kMobileNetV1;
     const std::string_view base = v1 ? "Conv2d_13_pointwise" : "layer_19";
     for (int level = 2; level < extra.levels; ++level) {
-      const std::string list = Path(fmt::format("{}feature_map_generator/convolutions/{}", v1 ? "_" : "", level));
+      const std::string list =
+          Path(fmt::format("{}feature_map_generator/convolutions/{}", v1 ? "_" : "", level));
       const int narrow = Width(kWidths.at(level - 2) / 2);
       const int wide = Width(kWidths.at(level - 2));
       const std::string name = fmt::format("{}_2_Conv2d_{}_3x3_s2_{}", base, level, wide);
       const int slot = 3 + padding_slots_;
-      Value x = Unit(maps.back(), UnitName::InList(list, 0, fmt::format("{}_1_Conv2d_{}_1x1_{}", base, level, narrow)),
+      Value x = Unit(maps.back(),
+                     UnitName::InList(list, 0, fmt::format("{}_1_Conv2d_{}_1x1_{}", base, level, narrow)),
                      narrow, {});
       if (settings_.depthwise_neck) {
         const UnitName depthwise = UnitName::InList(list, slot, name + "_depthwise");
@@ -49,20 +51,23 @@ class Neck {
     const int width = Width(pyramid.depth);
     const auto lateral = [&](int level, const std::string& path) {
       const std::string name = fmt::format("projection_{}", level - pyramid.min_level + 1);
-      return layers_.Conv(levels_from_2[level - 2], {Path("_fpn_features_generator/" + path), name, name}, width, {},
-                          KernelStyle::Of(hyperparams_), 0);
+      return layers_.Conv(levels_from_2[level - 2], {Path("_fpn_features_generator/" + path), name, name},
+                          width, {}, KernelStyle::Of(hyperparams_), 0);
     };
     std::vector<Value> maps = {lateral(5, "top_layers/0")};
+    Value carried = maps.back();
     for (int level = 4; level >= pyramid.min_level; --level) {
       const Value side = lateral(level, fmt::format("residual_blocks/{}/0", 4 - level));
-      const Value above = layers_.Add(op::Upsample{}, {maps.back(), side}, fmt::format("upsampling_{}", level));
-      maps.push_back(Smooth(layers_.Add(op::Add{}, {above, side}, fmt::format("top_down_{}", level)),
-                            fmt::format("_fpn_features_generator/conv_layers/{}", 4 - level),
+      const Value above = layers_.Add(op::Upsample{}, {carried, side}, fmt::format("upsampling_{}", level));
+      const Value sum = layers_.Add(op::Add{}, {above, side}, fmt::format("top_down_{}", level));
+      maps.push_back(Smooth(sum, fmt::format("_fpn_features_generator/conv_layers/{}", 4 - level),
                             fmt::format("smoothing_{}", level - pyramid.min_level + 1), 1));
+      carried = settings_.backbone.dialect == Dialect::kSlim ? sum : maps.back();
     }
     std::ranges::reverse(maps);
     for (int level = 6; level <= pyramid.max_level; ++level) {
-      maps.push_back(Smooth(maps.back(), fmt::format("_coarse_feature_layers/{}", level - 6), CoarseName(level), 2));
+      maps.push_back(
+          Smooth(maps.back(), fmt::format("_coarse_feature_layers/{}", level - 6), CoarseName(level), 2));
     }
     return maps;
   }
@@ -80,8 +85,10 @@ class Neck {
   }
 
   std::string CoarseName(int level) const {
-    if (settings_.backbone.kind == Backbone::kMobileNetV1) return fmt::format("bottom_up_Conv2d_{}", level + 8);
-    if (settings_.backbone.kind == Backbone::kMobileNetV2) return fmt::format("bottom_up_Conv2d_{}", level + 14);
+    if (settings_.backbone.kind == Backbone::kMobileNetV1)
+      return fmt::format("bottom_up_Conv2d_{}", level + 8);
+    if (settings_.backbone.kind == Backbone::kMobileNetV2)
+      return fmt::format("bottom_up_Conv2d_{}", level + 14);
     return fmt::format("bottom_up_block{}", level - 1);
   }
 

@@ -8,6 +8,7 @@
 #include "engine/weights/torch_weights.h"
 #include "formats/checkpoint_folder.h"
 #include "formats/safetensors.h"
+#include "formats/single_file_checkpoint.h"
 #include "storage/hub.h"
 
 namespace boxwright {
@@ -26,6 +27,20 @@ void DiscardIfDamaged(const std::string& path, const std::string& address) {
   }
 }
 
+std::string FindCheckpoint(const std::string& path) {
+  try {
+    return ResolveCheckpoint(path);
+  } catch (const Error& error) {
+    const bool is_other_file = error.findings().front().code == "checkpoint-not-found" && Exists(path) &&
+                               !IsFolder(path) && path.find(".data-") == std::string::npos;
+    if (!is_other_file) throw;
+    throw Error("checkpoint-unsupported", path,
+                "this file is not a whole checkpoint, nor is it named .safetensors",
+                "Name a checkpoint, such as checkpoint/ckpt-0 or model.ckpt, a .safetensors file, or "
+                "hf://OWNER/NAME. Unpack an archive first.");
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<WeightSource> OpenWeights(const std::string& path,
@@ -37,7 +52,8 @@ std::unique_ptr<WeightSource> OpenWeights(const std::string& path,
   }
   if (path.ends_with(".safetensors")) return TorchWeights(path, path);
   if (const std::string file = JoinPath(path, kHubWeightsName); Exists(file)) return TorchWeights(file, file);
-  CheckpointReader checkpoint(ResolveCheckpoint(path));
+  if (IsSingleFileCheckpoint(path)) return SlimWeightsOfSingleFile(path);
+  CheckpointReader checkpoint(FindCheckpoint(path));
   return checkpoint.has_object_graph() ? KerasWeights(std::move(checkpoint))
                                        : SlimWeights(std::move(checkpoint));
 }

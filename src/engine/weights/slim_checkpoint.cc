@@ -1,35 +1,43 @@
 #include "engine/weights/slim_checkpoint.h"
 
 #include <algorithm>
+#include <functional>
+#include <map>
+#include <ranges>
 #include <utility>
 
 #include "engine/weights/slim_names.h"
+#include "formats/single_file_checkpoint.h"
 
 namespace boxwright {
 namespace {
 
-bool IsInDetector(const CheckpointEntry& entry) {
-  return entry.key.starts_with("FeatureExtractor/") || entry.key.starts_with("FirstStageFeatureExtractor/");
+using Shapes = std::map<std::string, Shape>;
+using Reader = std::function<void(const std::string& key, std::span<float> values)>;
+
+bool IsInDetector(const std::string& key) {
+  return key.starts_with("FeatureExtractor/") || key.starts_with("FirstStageFeatureExtractor/");
 }
 
 class SlimCheckpoint final : public WeightSource {
  public:
-  explicit SlimCheckpoint(CheckpointReader checkpoint)
-      : checkpoint_(std::move(checkpoint)),
-        holds_detector_(std::ranges::any_of(checkpoint_.entries(), IsInDetector)) {}
+  SlimCheckpoint(std::string name, Shapes shapes, Reader read)
+      : name_(std::move(name)),
+        shapes_(std::move(shapes)),
+        read_(std::move(read)),
+        holds_detector_(std::ranges::any_of(std::views::keys(shapes_), IsInDetector)) {}
 
-  std::string name() const override { return checkpoint_.prefix(); }
+  std::string name() const override { return name_; }
   Dialect dialect() const override { return Dialect::kSlim; }
   bool holds_detector() const override { return holds_detector_; }
 
   Match Find(const Network& network, VariableId id) const override {
     const std::string key = KeyOf(network.origins[id]);
-    const CheckpointEntry* entry = checkpoint_.FindKey(key);
-    return {key, entry == nullptr ? std::nullopt : std::optional(entry->shape)};
+    return {key, shapes_.contains(key) ? std::optional(shapes_.at(key)) : std::nullopt};
   }
 
   void Read(const Network& network, VariableId id, std::span<float> values) const override {
-    checkpoint_.Read(*checkpoint_.FindKey(KeyOf(network.origins[id])), values);
+    read_(KeyOf(network.origins[id]), values);
   }
 
   // A network's depth is part of its variables' names.
@@ -40,14 +48,32 @@ class SlimCheckpoint final : public WeightSource {
     return holds_detector_ ? origin.tf1_name : SlimClassifierName(origin);
   }
 
-  CheckpointReader checkpoint_;
+  std::string name_;
+  Shapes shapes_;
+  Reader read_;
   bool holds_detector_;
 };
 
 }  // namespace
 
 std::unique_ptr<WeightSource> SlimWeights(CheckpointReader checkpoint) {
-  return std::make_unique<SlimCheckpoint>(std::move(checkpoint));
+  const auto file = std::make_shared<CheckpointReader>(std::move(checkpoint));
+  Shapes shapes;
+  for (const CheckpointEntry& entry : file->entries()) shapes[entry.key] = entry.shape;
+  return std::make_unique<SlimCheckpoint>(
+      file->prefix(), std::move(shapes),
+      [file](const std::string& key, std::span<float> values) { file->Read(*file->FindKey(key), values); });
+}
+
+std::unique_ptr<WeightSource> SlimWeightsOfSingleFile(const std::string& path) {
+  std::map<std::string, FloatTensor> tensors = ReadSingleFileCheckpoint(path);
+  Shapes shapes;
+  for (const auto& [key, tensor] : tensors) shapes[key] = tensor.shape;
+  return std::make_unique<SlimCheckpoint>(
+      path, std::move(shapes),
+      [tensors = std::move(tensors)](const std::string& key, std::span<float> values) {
+        std::ranges::copy(tensors.at(key).values, values.begin());
+      });
 }
 
 }  // namespace boxwright

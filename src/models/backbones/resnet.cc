@@ -22,8 +22,9 @@ class ResNet {
       : layers_(layers), settings_(settings), hyperparams_(settings.hyperparams.value()) {}
 
   Value Stem(Value image) const {
-    const Value x = layers_.Unit(image, UnitName::InBackbone("conv1_conv", "conv1_bn", "conv1"), Width(64),
-                                 Square(7, 2, Padding::kSymmetric), hyperparams_, {});
+    const Value x =
+        layers_.Unit(image, UnitName::InBackbone("conv1_conv", "conv1_bn", "conv1"),
+                     is_slim() ? 64 : Width(64), Square(7, 2, Padding::kSymmetric), hyperparams_, {});
     return layers_.Add(op::MaxPool{Square(3, 2, is_torch() ? Padding::kSymmetric : Padding::kSame)}, {x},
                        "pool1_pool");
   }
@@ -39,6 +40,7 @@ class ResNet {
   }
 
  private:
+  bool is_slim() const { return settings_.dialect == Dialect::kSlim; }
   bool is_torch() const { return settings_.dialect == Dialect::kTorch; }
 
   int Width(int channels) const {
@@ -59,24 +61,27 @@ class ResNet {
       const UnitName name = UnitName::InBackbone(
           fmt::format("{}_{}_conv", prefix, index), fmt::format("{}_{}_bn", prefix, index),
           fmt::format("block{}/unit_{}/bottleneck_v1/{}", stage - 1, block, kTf1Names.at(index)));
-      x = layers_.Conv(x, name.conv, Width(channels), window, KernelStyle::Of(hyperparams_), {});
+      x = layers_.Conv(x, name.conv, channels, window, KernelStyle::Of(hyperparams_), {});
       return layers_.Norm(x, name.norm, hyperparams_.batch_norm);
     };
-    const int channels = 16 << stage;
+    const int narrow = Width(16 << stage);
+    const int wide = is_slim() ? 4 * narrow : Width(64 << stage);
     const bool strides_early = block == 1 && !is_torch();
-    Value x = normalized(input, 1, channels, Square(1, strides_early ? stride : 1));
+    Value x = normalized(input, 1, narrow, Square(1, strides_early ? stride : 1));
     x = layers_.Activate(x, hyperparams_.activation);
-    x = normalized(x, 2, channels, Square(3, strides_early ? 1 : stride, Padding::kSymmetric, dilation));
+    x = normalized(x, 2, narrow, Square(3, strides_early ? 1 : stride, Padding::kSymmetric, dilation));
     x = layers_.Activate(x, hyperparams_.activation);
-    x = normalized(x, 3, 4 * channels, {});
+    x = normalized(x, 3, wide, {});
 
     Value shortcut = input;
     if (block == 1) {
-      shortcut = normalized(input, 0, 4 * channels, Square(1, stride));
+      shortcut = normalized(input, 0, wide, Square(1, stride));
     } else if (stride > 1) {
       shortcut = layers_.Add(op::MaxPool{Square(1, stride)}, {input}, prefix + "_subsample");
     }
-    return layers_.Activate(layers_.Add(op::Add{}, {shortcut, x}, prefix + "_add"), hyperparams_.activation);
+    // In slim the config's activation does not reach this one.
+    return layers_.Activate(layers_.Add(op::Add{}, {shortcut, x}, prefix + "_add"),
+                            is_slim() ? ActivationKind::kRelu : hyperparams_.activation);
   }
 
   const Layers& layers_;
