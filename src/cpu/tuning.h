@@ -10,7 +10,7 @@ namespace boxwright::cpu {
 struct Tuning {
   int pieces = 32;               // The most that one loop is cut into. A power of two.
   int64_t tile_floats = 32768;   // What a tile's operands should come to.
-  int64_t min_tile_rows = 128;   // Fewer would not repay the reading of a layer's weights.
+  int64_t min_tile_rows = 120;   // Fewer would not repay the reading of a layer's weights.
   int64_t min_slice = 128;       // The narrowest slice of channels.
   int64_t winograd_tiles = 512;  // The most that are transformed at a time.
   double direct_cost = 1.15;     // Of a multiplication in a direct convolution, with its gathering.

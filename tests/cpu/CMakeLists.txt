@@ -1,5 +1,5 @@
 boxwright_room_test(cpu)
-set_source_files_properties(tape.cc twin.cc PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(product_test.cc tape.cc twin.cc PROPERTIES COMPILE_OPTIONS -O1)
 
 # A process can hold only one instruction set.
 foreach(instruction_set avx512 avx2 baseline)

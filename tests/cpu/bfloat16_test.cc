@@ -101,8 +101,9 @@ TEST_P(Bfloat16Kernels, ScaleInto) {
 
 TEST_P(Bfloat16Kernels, WeightedSum) {
   const std::vector<Tap> taps = {{raw_.Floats(), 0}, {incoming_.Floats(), 2}};
-  WindowKernels<Bfloat16>::Get().weighted_sum(extent_, taps, per_channel_, out_.Halves());
-  WindowKernels<float>::Get().weighted_sum(extent_, taps, per_channel_, out_.Floats());
+  Lookahead nothing;
+  WindowKernels<Bfloat16>::Get().weighted_sum(extent_, taps, per_channel_, out_.Halves(), nothing);
+  WindowKernels<float>::Get().weighted_sum(extent_, taps, per_channel_, out_.Floats(), nothing);
   out_.ExpectRounded();
 }
 

@@ -68,6 +68,14 @@ HWY_INLINE void ForEachVector(int64_t channels, const Body& body) {
   if (first < channels) body(Lanes<false>{first, static_cast<size_t>(channels - first)});
 }
 
+// Calls body(row, lanes) in the order of memory.
+template <typename Body>
+HWY_INLINE void ForEachRow(Extent extent, const Body& body) {
+  for (int64_t row = 0; row < extent.rows; ++row) {
+    ForEachVector(extent.channels, [&](auto lanes) BOXWRIGHT_INLINE { body(row, lanes); });
+  }
+}
+
 // Calls body(first row, count, lanes) over blocks of rows; the count is a constant, so loops over it unroll.
 // What belongs to a channel stays in registers for a block, and memory is still met nearly in order.
 template <int kRows = kBlockRows, typename Body>

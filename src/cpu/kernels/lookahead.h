@@ -32,6 +32,7 @@ class Lookahead {
   // The work is shared among the next `calls` kernels.
   explicit Lookahead(int calls = 1) : calls_(calls) {}
 
+  // The rows are never read, so they may run past the end of their array.
   void Add(Extent extent, Rows<const float> rows) {
     if (extent.rows <= 0) return;
     if (extent.channels == rows.stride) extent = {1, extent.rows * extent.channels};

@@ -1,5 +1,7 @@
 #include "cpu/kernels/tensor_kernels.h"
 
+#include "base/arithmetic.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/kernels/tensor_kernels.cc"
 #include <hwy/foreach_target.h>
@@ -14,14 +16,10 @@ template <typename T>
 void Activate(Extent extent, Rows<const T> raw, Affine affine, Rows<float> out) {
   const Vector low = All(affine.low);
   const Vector high = All(affine.high);
-  ForEachBlock(extent, [&](int64_t row, auto count, auto lanes) BOXWRIGHT_INLINE {
-    const Vector scale = lanes.Load(affine.scale);
-    const Vector shift = lanes.Load(affine.shift);
-    for (int r = 0; r < count; ++r) {
-      const Vector value = hn::MulAdd(lanes.Load(raw[row + r]), scale, shift);
-      // In this order a NaN passes through, to be noticed in the loss.
-      lanes.Store(hn::Min(high, hn::Max(low, value)), out[row + r]);
-    }
+  ForEachRow(extent, [&](int64_t row, auto lanes) BOXWRIGHT_INLINE {
+    const Vector value = hn::MulAdd(lanes.Load(raw[row]), lanes.Load(affine.scale), lanes.Load(affine.shift));
+    // In this order a NaN passes through, to be noticed in the loss.
+    lanes.Store(hn::Min(high, hn::Max(low, value)), out[row]);
   });
 }
 
@@ -46,7 +44,11 @@ void Deposit(Extent extent, Rows<const float> incoming, Rows<const T> raw, Affin
              Rows<T> gradient, GradientSums sums) {
   const Vector low = All(affine.low);
   const Vector high = All(affine.high);
+  // The processor does not foresee the order of a block by itself.
+  constexpr int64_t kFloatsAhead = 512;
+  const int64_t ahead = RoundUp(DivideUp(kFloatsAhead, extent.channels), kBlockRows);
   ForEachBlock(extent, [&](int64_t row, auto count, auto lanes) BOXWRIGHT_INLINE {
+    for (int r = 0; r < count; ++r) __builtin_prefetch(gradient[row + r + ahead] + lanes.first);
     const Vector scale = lanes.Load(affine.scale);
     const Vector shift = lanes.Load(affine.shift);
     const Vector mean = lanes.Load(affine.mean);
@@ -69,30 +71,22 @@ void Deposit(Extent extent, Rows<const float> incoming, Rows<const T> raw, Affin
 template <typename T>
 void FormGradient(Extent extent, Rows<const T> gradient, Rows<const T> raw, GradientForm form,
                   Rows<float> out) {
-  ForEachBlock(extent, [&](int64_t row, auto count, auto lanes) BOXWRIGHT_INLINE {
-    const Vector of_gradient = lanes.Load(form.of_gradient);
-    if (form.of_raw == nullptr) {
-      for (int r = 0; r < count; ++r)
-        lanes.Store(hn::Mul(of_gradient, lanes.Load(gradient[row + r])), out[row + r]);
-      return;
-    }
-    const Vector of_raw = lanes.Load(form.of_raw);
-    const Vector constant = lanes.Load(form.constant);
-    for (int r = 0; r < count; ++r) {
-      const Vector through_statistics = hn::MulAdd(of_raw, lanes.Load(raw[row + r]), constant);
-      lanes.Store(hn::MulAdd(of_gradient, lanes.Load(gradient[row + r]), through_statistics), out[row + r]);
-    }
+  ForEachRow(extent, [&](int64_t row, auto lanes) BOXWRIGHT_INLINE {
+    const Vector through_statistics =
+        form.of_raw == nullptr
+            ? Zero()
+            : hn::MulAdd(lanes.Load(form.of_raw), lanes.Load(raw[row]), lanes.Load(form.constant));
+    lanes.Store(hn::MulAdd(lanes.Load(form.of_gradient), lanes.Load(gradient[row]), through_statistics),
+                out[row]);
   });
 }
 
 template <typename T>
 void ScaleInto(Extent extent, Rows<const float> in, float factor, bool add, Rows<T> out) {
   const Vector factors = All(factor);
-  for (int64_t row = 0; row < extent.rows; ++row) {
-    ForEachVector(extent.channels, [&](auto lanes) BOXWRIGHT_INLINE {
-      lanes.Store(hn::MulAdd(factors, lanes.Load(in[row]), add ? lanes.Load(out[row]) : Zero()), out[row]);
-    });
-  }
+  ForEachRow(extent, [&](int64_t row, auto lanes) BOXWRIGHT_INLINE {
+    lanes.Store(hn::MulAdd(factors, lanes.Load(in[row]), add ? lanes.Load(out[row]) : Zero()), out[row]);
+  });
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ class Depthwise final : public SlidingStep {
  public:
   Depthwise(const op::Depthwise& op, StepParts parts)
       : SlidingStep(op.window, 0, 1, std::move(parts)), kernel_(variable(op.kernel)) {
-    if (runs_backward()) workspace.size = backward_pieces() * RoundUp(kernel_.size(), 16);
+    if (runs_backward()) workspace.size = backward_pieces() * RoundUp(kernel_.size(), kLineFloats);
   }
 
   void Backward(const Pass& pass) override {
@@ -30,19 +30,21 @@ class Depthwise final : public SlidingStep {
   bool BackwardReads(int) const override { return true; }
 
  private:
-  void ForwardLine(const Pass& pass, std::span<const Tap> taps, Range pixels) const override {
-    kernels().weighted_sum({pixels.size(), channels()}, taps, Kernel(pass),
-                           output().raw().From(pixels.begin));
+  void ForwardLine(const Pass& pass, std::span<const Tap> taps, Range pixels,
+                   Lookahead& lookahead) const override {
+    kernels().weighted_sum({pixels.size(), channels()}, taps, Kernel(pass), output().raw().From(pixels.begin),
+                           lookahead);
   }
 
   void BackwardLine(const Pass& pass, const Piece& piece, std::span<const Tap> taps, Extent extent,
-                    Rows<const float> values, Rows<float> gradient) const override {
-    kernels().weighted_sum_backward(extent, taps, Kernel(pass), values, gradient, Partial(pass, piece.index));
+                    Rows<const float> values, Rows<float> gradient, Lookahead& lookahead) const override {
+    kernels().weighted_sum_backward(extent, taps, Kernel(pass), values, gradient, Partial(pass, piece.index),
+                                    lookahead);
   }
 
   Rows<const float> Kernel(const Pass& pass) const { return {kernel_.In(pass.weights).data(), channels()}; }
   Rows<float> Partial(const Pass& pass, int64_t piece) const {
-    return {pass.arena + workspace.offset + piece * RoundUp(kernel_.size(), 16), channels()};
+    return {pass.arena + workspace.offset + piece * RoundUp(kernel_.size(), kLineFloats), channels()};
   }
 
   const Variable& kernel_;

@@ -38,6 +38,7 @@ std::vector<Phase> BackwardPhases(const Window& window, Size input) {
         if ((y - tap.y) % stride != 0 || (x - tap.x) % stride != 0) continue;
         phase.output.taps.push_back({(y - tap.y) / stride, (x - tap.x) / stride, tap.index});
       }
+      std::ranges::reverse(phase.output.taps);  // Left to right, as the forward ones are.
       phases.push_back(phase);
     }
   }

@@ -15,7 +15,7 @@ class MaxPool final : public SlidingStep {
   }
 
  private:
-  void ForwardLine(const Pass& pass, std::span<const Tap> taps, Range pixels) const override {
+  void ForwardLine(const Pass& pass, std::span<const Tap> taps, Range pixels, Lookahead&) const override {
     kernels().maximum({pixels.size(), channels()}, taps, output().raw().From(pixels.begin),
                       Winners(pass, pixels));
   }
@@ -26,7 +26,7 @@ class MaxPool final : public SlidingStep {
   }
 
   void BackwardLine(const Pass&, const Piece&, std::span<const Tap> taps, Extent extent, Rows<const float>,
-                    Rows<float> gradient) const override {
+                    Rows<float> gradient, Lookahead&) const override {
     kernels().maximum_backward(extent, taps, gradient);
   }
 
@@ -50,9 +50,10 @@ class AveragePool final : public SlidingStep {
   }
 
  private:
-  void ForwardLine(const Pass&, std::span<const Tap> taps, Range pixels) const override {
+  void ForwardLine(const Pass&, std::span<const Tap> taps, Range pixels,
+                   Lookahead& lookahead) const override {
     const Rows<float> line = output().raw().From(pixels.begin);
-    kernels().weighted_sum({pixels.size(), channels()}, taps, {ones_.data(), 0}, line);
+    kernels().weighted_sum({pixels.size(), channels()}, taps, {ones_.data(), 0}, line, lookahead);
     DivideByCounts(pixels, line);
   }
 
@@ -62,8 +63,8 @@ class AveragePool final : public SlidingStep {
   }
 
   void BackwardLine(const Pass&, const Piece&, std::span<const Tap> taps, Extent extent, Rows<const float>,
-                    Rows<float> gradient) const override {
-    kernels().weighted_sum(extent, taps, {ones_.data(), 0}, gradient);
+                    Rows<float> gradient, Lookahead& lookahead) const override {
+    kernels().weighted_sum(extent, taps, {ones_.data(), 0}, gradient, lookahead);
   }
 
   void DivideByCounts(Range pixels, Rows<float> line) const {

@@ -20,7 +20,8 @@ class LineCache {
         load_(std::move(load)),
         held_(reach.height, -1) {
     // The slot after the others stands for every line above or below the image.
-    slots_ = worker.Scratch(0, {reach.height + 1, RoundUp((image.width + 2 * margin_) * channels, 16)});
+    slots_ =
+        worker.Scratch(0, {reach.height + 1, RoundUp((image.width + 2 * margin_) * channels, kLineFloats)});
     for (int slot = 0; slot < reach.height; ++slot) {
       std::fill_n(slots_[slot], margin_ * channels, padding);
       std::fill_n(slots_[slot] + (margin_ + image.width) * channels, margin_ * channels, padding);
@@ -35,6 +36,11 @@ class LineCache {
       const float* first = Line(image, grid_line * gather.stride + tap.y) + tap.x * channels_;
       taps.push_back({{first, gather.stride * channels_}, tap.index});
     }
+  }
+
+  // The pixels of the lines after the last that was loaded.
+  Run Next(int lines) const {
+    return {(std::ranges::max(held_) + 1) * image_.width, int64_t{lines} * image_.width};
   }
 
  private:
@@ -86,7 +92,10 @@ void SlidingStep::Forward(const Pass& pass) {
     for (int64_t line = lines.begin; line < lines.end; ++line) {
       const Range pixels = {line * size.width, (line + 1) * size.width};
       cache.Select(forward_, line / size.height, line % size.height, taps);
-      ForwardLine(pass, taps, pixels);
+      Lookahead lookahead;
+      output().ExpectValues(lookahead, Run(pixels.end, size.width), {0, channels()});
+      input()->ExpectValues(lookahead, cache.Next(window_.stride), {0, channels()});
+      ForwardLine(pass, taps, pixels, lookahead);
       output().Wrote(piece, pixels, {0, channels()});
     }
   });
@@ -110,12 +119,16 @@ void SlidingStep::Backward(const Pass& pass) {
       const Range pixels = {line * size.width, (line + 1) * size.width};
       const int64_t y = line % size.height;
       if (BackwardReads(0)) input()->Read(pixels, {0, channels()}, buffer);
+      Lookahead lookahead(2 * stride);
+      input()->ExpectDeposit(lookahead, pixels, {0, channels()});
+      input()->ExpectValues(lookahead, Run(pixels.end, size.width), {0, channels()});
       for (const Phase& phase : phases_) {
         const TapOffset start = phase.input.taps[0];
         if (start.y != y % stride) continue;
         cache.Select(phase.output, line / size.height, y / stride, taps);
+        if (start.x == 0) output().ExpectGradient(lookahead, cache.Next(1));
         const Rows<float> in_phase = {buffer[start.x], stride * channels()};
-        BackwardLine(pass, piece, taps, {phase.input.grid.width, channels()}, in_phase, in_phase);
+        BackwardLine(pass, piece, taps, {phase.input.grid.width, channels()}, in_phase, in_phase, lookahead);
       }
       if (input().takes_gradient) input().Deposit(piece, pixels, {0, channels()}, buffer);
     }

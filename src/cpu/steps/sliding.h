@@ -21,11 +21,12 @@ class SlidingStep : public Step {
   void Backward(const Pass& pass) override;
 
  protected:
-  virtual void ForwardLine(const Pass& pass, std::span<const Tap> taps, Range pixels) const = 0;
+  virtual void ForwardLine(const Pass& pass, std::span<const Tap> taps, Range pixels,
+                           Lookahead& lookahead) const = 0;
   virtual void LoadGradientLine(const Pass& pass, Range pixels, Rows<float> line) const;
   // For one phase of a line of the input. `values` is loaded only if BackwardReads(0).
   virtual void BackwardLine(const Pass& pass, const Piece& piece, std::span<const Tap> taps, Extent extent,
-                            Rows<const float> values, Rows<float> gradient) const = 0;
+                            Rows<const float> values, Rows<float> gradient, Lookahead& lookahead) const = 0;
 
   const Gather& forward() const { return forward_; }
   int64_t channels() const { return output().channels(); }

@@ -19,8 +19,8 @@ namespace {
 constexpr int kMostPointsInTwoWays = 6;
 constexpr int kMostPointsInOneWay = 8;
 // What it costs to transform and move one value at one point, in multiplications.
-constexpr int64_t kCostOfPixelValue = 40;
-constexpr int64_t kCostOfKernelValue = 40;
+constexpr int64_t kCostInTwoWays = 64;
+constexpr int64_t kCostInOneWay = 40;
 
 // Multiplies a grid of long rows by one matrix down it, and by another across.
 struct Transform {
@@ -302,6 +302,7 @@ std::optional<Size> WinogradTile(const Window& window, const StepParts& parts) {
   const auto longest = [&](int taps) {
     return taps == 1 ? 1 : (two_ways ? kMostPointsInTwoWays : kMostPointsInOneWay) + 1 - taps;
   };
+  const int64_t moving = two_ways ? kCostInTwoWays : kCostInOneWay;
   std::optional<Size> best;
   double least =
       parts.tuning.direct_cost * static_cast<double>(parts.output.rows() * window.taps() * in * out);
@@ -310,8 +311,8 @@ std::optional<Size> WinogradTile(const Window& window, const StepParts& parts) {
       const int64_t points = Area({height + window.size.height - 1, width + window.size.width - 1});
       const int64_t tiles =
           parts.output.shape()[0] * TileGrid(size, {height, width}, window.dilation).per_image();
-      const auto cost = static_cast<double>(
-          points * (tiles * (in * out + kCostOfPixelValue * (in + out)) + kCostOfKernelValue * in * out));
+      const auto cost =
+          static_cast<double>(points * (tiles * (in * out + moving * (in + out)) + moving * in * out));
       if (cost >= least) continue;
       least = cost;
       best = {height, width};

@@ -1,0 +1,73 @@
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include <vector>
+
+#include "base/random.h"
+#include "cpu/matrices.h"
+#include "cpu/steps/toom_cook.h"
+
+namespace boxwright::cpu {
+namespace {
+
+// Small whole numbers, so that every order of adding gives the same sum.
+std::vector<float> WholeNumbers(int64_t count, Random random) {
+  std::vector<float> values(count);
+  for (float& value : values) value = static_cast<float>(random.Below(9)) - 4;
+  return values;
+}
+
+int64_t Length(int64_t most) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<int64_t>(1, most));
+}
+
+RC_GTEST_PROP(Product, IsExactAndWritesNothingElse,
+              (bool add, bool packed, bool turn_a, bool turn_b, uint64_t seed)) {
+  const int64_t m = Length(*rc::gen::element(15, 300));
+  const int64_t n = Length(140);
+  const int64_t k = Length(*rc::gen::element(5, m > 20 ? 300 : 700));
+  const std::vector<float> left = WholeNumbers(m * k, Random(seed));
+  const std::vector<float> right = WholeNumbers(k * n + kLineFloats, Random(seed + 1));
+  const Elements a = turn_a ? Elements{left.data(), 1, m} : Elements{left.data(), k, 1};
+  const Elements b = packed && turn_b ? Elements{right.data(), 1, k} : Elements{right.data(), n, 1};
+  std::vector<float> room(PackedMatrix::Size({k, n}));
+  const PackedMatrix matrix(room.data(), k);
+  matrix.Set({0, k}, {0, n}, b);
+
+  std::vector<float> actual = WholeNumbers((m + 1) * (n + 1), Random(seed + 2));
+  std::vector<float> expected = actual;
+  for (int64_t i = 0; i < m; ++i) {
+    for (int64_t j = 0; j < n; ++j) {
+      float& sum = expected[i * (n + 1) + j];
+      if (!add) sum = 0;
+      for (int64_t p = 0; p < k; ++p) sum += *a.From(i, p).data * *b.From(p, j).data;
+    }
+  }
+  Multiply({m, n, k, a, packed ? matrix.From(0) : PanelsOf({right.data(), n}), {actual.data(), n + 1}, add});
+  RC_ASSERT(actual == expected);
+}
+
+TEST(ToomCook, JoinsEachInputToTheOutputsThatItsTapsReach) {
+  for (int outputs = 1; outputs <= 8; ++outputs) {
+    for (int taps = 1; outputs + taps - 1 <= 8; ++taps) {
+      const ToomCook method(outputs, taps);
+      const int points = outputs + taps - 1;
+      for (int term = 0; term < outputs * taps * points; ++term) {
+        const int output = term % outputs;
+        const int tap = term / outputs % taps;
+        const int input = term / outputs / taps;
+        double weight = 0;
+        for (int point = 0; point < points; ++point) {
+          weight += *method.of_outputs.elements().From(point, output).data *
+                    *method.of_taps.elements().From(point, tap).data *
+                    *method.of_inputs.elements().From(point, input).data;
+        }
+        ASSERT_NEAR(weight, input == output + tap ? 1 : 0, 2e-6)
+            << outputs << " outputs, " << taps << " taps";
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace boxwright::cpu
