@@ -84,7 +84,7 @@ def optimizer(kind="momentum", rate=0.02, settings=""):
     """
 
 
-def reduced(config):
+def reduced(config, side=64):
     """The text of another's config, with a Job's files for its paths, and with small sizes."""
     text = re.sub(r"(?m)^\s*#.*", "", config.read_text())
     two_stages = "first_stage_" in text
@@ -94,8 +94,8 @@ def reduced(config):
         "fine_tune_checkpoint": '""',
         "batch_size": 1 if two_stages else 2,
         "sample_1_of_n_examples": 1,
-        "height|min_dimension": 64,
-        "width|max_dimension": 80 if "pad_to_multiple: 32" in text else 96,
+        "height|min_dimension": side,
+        "width|max_dimension": side + (16 if "pad_to_multiple: 32" in text else 32),
     }
     for names, value in values.items():
         text = re.sub(rf"""\b({names})\s*:\s*("[^"]*"|'[^']*'|\d+)""", rf"\1: {value}", text)

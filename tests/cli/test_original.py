@@ -65,7 +65,8 @@ def test_the_original_restores_every_variable_of_each_family(job, shared, origin
     ]
     runs = [job.folder / Path(name).name for name in names]
     for name, run in zip(names, runs, strict=True):
-        text = reduced(shared / f"corpus/configs/{name}.config")
+        # The original's ResNet pyramid takes nothing smaller.
+        text = reduced(shared / f"corpus/configs/{name}.config", side=160)
         job.config.write_text(text.replace("'ssd_mobilenet_v1'", "'ssd_mobilenet_v1_keras'"))
         normed = "model { faster_rcnn { first_stage_box_predictor_conv_hyperparams { batch_norm {} } } }"
         job.train(
@@ -150,6 +151,8 @@ def test_both_give_an_ssd_the_same_scores(job, trained, original):
     write_records(job.folder / "test.record", draw_examples(60)[20:])
     names = ["coco", "pascal_voc", "weighted_pascal_voc", "oid_V2"]
     metrics = " ".join(f'metrics_set: "{name}_detection_metrics"' for name in names)
+    # All but its COCO scores take the rows that pad the ground truth for objects of the first class.
+    job.edit("tf_record_input_reader", "max_number_of_boxes: 2 tf_record_input_reader")
     job.config.write_text(f"{job.config.read_text()} eval_config {{ {metrics} }}")
     assert_same_scores(job, original)
 
