@@ -37,7 +37,8 @@ constexpr InertSetting kInertSettings[] = {
      "SsdAnchorGenerator.min_scale SsdAnchorGenerator.max_scale SsdFeatureExtractor.num_layers "
      "ArgMaxMatcher.matched_threshold ArgMaxMatcher.unmatched_threshold "
      "TrainConfig.fine_tune_checkpoint_type TrainConfig.from_detection_checkpoint "
-     "KeepAspectRatioResizer.per_channel_pad_value InputReader.name",
+     "KeepAspectRatioResizer.per_channel_pad_value InputReader.name "
+     "EvalConfig.image_classes_field_map_empty_to_ones",
      "another setting leaves them unused"},
     {"MaskRCNNBoxPredictor.conv_hyperparams MaskRCNNBoxPredictor.mask_height MaskRCNNBoxPredictor.mask_width "
      "MaskRCNNBoxPredictor.mask_prediction_conv_depth MaskRCNNBoxPredictor.mask_prediction_num_conv_layers "

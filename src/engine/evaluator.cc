@@ -28,7 +28,7 @@ std::vector<Boxed> InPixels(std::vector<Boxed> items, Size size) {
 class Scores {
  public:
   Scores(const EvalSettings& settings, const LabelMap& labels)
-      : settings_(settings), coco_(labels.ClassIds()) {
+      : settings_(settings), classes_(labels.ClassIds()), coco_(classes_) {
     using Kind = EvalSettings::Metric;
     using Rules = PascalEvaluator::Rules;
     const std::map<Kind, Rules> rules = {{Kind::kPascal, Rules::kPascal},
@@ -44,7 +44,9 @@ class Scores {
     const std::vector<Object> objects = InPixels(sample.ground_truth, sample.original_size);
     const std::vector<Detection> detections = InPixels(found, sample.original_size);
     coco_.AddImage(objects, detections);
-    for (auto& [kind, other] : others_) other.AddImage(objects, detections, sample.verified_classes);
+    const bool all = sample.verified_classes.empty() && settings_.verified_by_default;
+    for (auto& [kind, other] : others_)
+      other.AddImage(objects, detections, all ? classes_ : sample.verified_classes);
   }
 
   void Write(Evaluation& evaluation) const {
@@ -59,6 +61,7 @@ class Scores {
 
  private:
   const EvalSettings& settings_;
+  std::vector<int> classes_;
   CocoEvaluator coco_;  // It always gives the table by class.
   std::map<EvalSettings::Metric, PascalEvaluator> others_;
 };

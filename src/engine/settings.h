@@ -98,6 +98,8 @@ struct EvalSettings {
 
   std::string name;  // The eval reader's name; it names the folder of the events.
   std::vector<Metric> metrics = {Metric::kCoco};
+  // For the Open Images challenge: whether a photo without image-level labels is verified for all classes.
+  bool verified_by_default = true;
   bool use_moving_averages = false;
   int interval_seconds = 300;
   // Pictures for TensorBoard: detections beside the ground truth.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <cmath>
 #include <thread>
 
 #include "base/stopwatch.h"
@@ -109,7 +110,14 @@ std::optional<Evaluation> Score(Evaluator& evaluator, std::span<const float> wei
     return !observer.ShouldStop();
   });
   observer.Report(evaluator.TakeWarnings());
-  if (evaluation) observer.Evaluated(step, *evaluation);
+  if (!evaluation) return std::nullopt;
+  observer.Evaluated(step, *evaluation);
+  if (!std::isfinite(evaluation->metrics.back().value.value())) {
+    observer.Report({{Severity::kWarning, "eval-not-finite", fmt::format("step {}", step),
+                      "the loss on the test photos is NaN or infinite, so the scores mean nothing",
+                      "Early in a run from random weights this passes, once batch norm's moving statistics "
+                      "have caught up. Otherwise lower the learning rate."}});
+  }
   return evaluation;
 }
 

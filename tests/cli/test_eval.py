@@ -64,6 +64,23 @@ def test_other_metrics_have_the_originals_tags(job, name, prefix):
     assert MAP_50 not in metrics
 
 
+def test_the_challenge_counts_a_false_detection_only_where_its_class_is_verified(job):
+    def score(image_labels, by_default):
+        labelled, emptied = draw_examples(6), draw_examples(6)
+        for example in emptied:
+            example.update({key: [] for key in example if key.startswith("image/object/")})
+            example["image/class/text"] = image_labels
+        write_records(job.folder / "test.record", emptied + labelled)
+        override = f"""eval_config {{
+          metrics_set: "oid_challenge_detection_metrics" image_classes_field_map_empty_to_ones: {by_default}
+        }}"""
+        metrics = job.evaluate(override=override).json["metrics"]
+        return metrics["OpenImagesDetectionChallenge_PerformanceByCategory/AP@0.5IOU/plum"]
+
+    assert score([], "false") == score([b"apple"], "true") > 0.8
+    assert score([], "true") == score([b"plum"], "false") < 0.6
+
+
 def test_a_folder_without_a_checkpoint_is_an_error(job):
     assert job.evaluate(run="nowhere", status=1).finding("checkpoint-not-found")
     waited = job.evaluate("--checkpoint_dir=nowhere", "--eval_timeout=0.1", status=1)
