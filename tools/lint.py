@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 PASSED = BUILD / "clang-tidy-passed"
 SOURCE_FOLDERS = [ROOT / name for name in ("bench", "src", "tests", "tools")]
-SCRIPTS = [ROOT / name for name in ("run", ".ci/run", "bench/peers/install")]
+SCRIPTS = [ROOT / name for name in ("run", ".ci/run", "bench/peers/install", "tools/parity/install_slim")]
 
 
 def sources(*suffixes: str) -> list[Path]:

@@ -73,6 +73,11 @@ FasterRcnnSettings ReadFasterRcnn(const Section& faster_rcnn, const Extractor& e
   if (settings.stride != 8 && settings.stride != 16) {
     features.Reject("first_stage_features_stride", fmt::format("is {}", settings.stride), "Use 8 or 16.");
   }
+  if (settings.stride == 8 && extractor.dialect == Dialect::kKeras) {
+    features.Report(Severity::kWarning, "config-original-differs", "first_stage_features_stride",
+                    "is 8, which is built here, but which the original cannot run on TensorFlow 2",
+                    "To share checkpoints with the original, use 16.");
+  }
   settings.proposals = ReadProposals(faster_rcnn);
   if (const Size stride = settings.proposals.anchors.stride;
       stride != Size{settings.stride, settings.stride}) {

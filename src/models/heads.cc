@@ -47,8 +47,8 @@ Value AddOwnPredictor(const Layers& layers, Value x, const std::string& path, in
   const std::string list = fmt::format("{}/_prediction_heads/{}/{}/{}", path, side.group, level, side.list);
   const Hyperparams& hyperparams = settings.hyperparams;
   const auto predict = [&](int slot, const Window& window, float bias) {
-    return layers.Conv(x, {fmt::format("{}/{}", list, slot), side.name, side.name}, anchors * side.columns, window,
-                       KernelStyle::Of(hyperparams), bias);
+    return layers.Conv(x, {fmt::format("{}/{}", list, slot), side.name, side.name}, anchors * side.columns,
+                       window, KernelStyle::Of(hyperparams), bias);
   };
   x = layers.Dropout(x, side.keep_probability, "dropout");
   if (!settings.use_depthwise) return predict(side.first_slot(), Square(settings.kernel_size), side.bias);
@@ -65,12 +65,13 @@ Predictions AddSeparateHeads(Network& network, const std::vector<Value>& maps, c
   const Sides sides = SidesOf(heads, classes);
   Outputs outputs;
   for (int level = 0; level < std::ssize(maps); ++level) {
-    const Layers layers(network, Part::kHead, fmt::format("BoxPredictor_{}/", level), settings.backbone.train_batch_norm);
+    const Layers layers(network, Part::kHead, fmt::format("BoxPredictor_{}/", level),
+                        settings.backbone.train_batch_norm);
     Value x = maps[level];
     const int depth = std::max(std::min(layers.channels(x), heads.max_depth), heads.min_depth);
     for (int i = 0; depth > 0 && i < heads.layers_before_predictor; ++i) {
-      const UnitName name = UnitName::InList(fmt::format("model/_box_predictor/_shared_nets/{}", level), 3 * i,
-                                             fmt::format("Conv2d_{}_1x1_{}", i, depth));
+      const UnitName name = UnitName::InList(fmt::format("model/_box_predictor/_shared_nets/{}", level),
+                                             3 * i, fmt::format("Conv2d_{}_1x1_{}", i, depth));
       x = layers.Unit(x, name, depth, {}, heads.hyperparams, BiasOf(heads.hyperparams));
     }
     for (int side = 0; side < 2; ++side) {
@@ -85,7 +86,8 @@ Predictions AddSeparateHeads(Network& network, const std::vector<Value>& maps, c
 class SharedHeadLayers {
  public:
   SharedHeadLayers(Network& network, const SsdSettings& settings)
-      : layers_(network, Part::kHead, "WeightSharedConvolutionalBoxPredictor/", settings.backbone.train_batch_norm),
+      : layers_(network, Part::kHead, "WeightSharedConvolutionalBoxPredictor/",
+                settings.backbone.train_batch_norm),
         heads_(std::get<SharedHeads>(settings.heads)),
         style_(KernelStyle::Of(heads_.hyperparams)) {}
 
@@ -97,18 +99,19 @@ class SharedHeadLayers {
       const std::string norm = fmt::format("{}/BatchNorm/feature_{}", name, level);
       x = Conv(x, {fmt::format("model/_box_predictor/_head_scope_conv_layers/{}/{}", tower, i), name, name},
                heads_.depth, style_, heads_.hyperparams_on_pointwise ? style_ : KernelStyle(), bias);
-      const std::string path =
-          fmt::format("model/_box_predictor/_base_tower_layers_for_heads/{}/{}/{}", side.group, level, 3 * i + 1);
+      const std::string path = fmt::format("model/_box_predictor/_base_tower_layers_for_heads/{}/{}/{}",
+                                           side.group, level, 3 * i + 1);
       x = layers_.NormAndActivate(x, {path, norm, norm}, hyperparams);
     }
     return x;
   }
 
   Value Predictor(Value x, std::string_view owner, const char* name, const Side& side, int anchors) const {
-    const std::string path = fmt::format("model/_box_predictor/{}/{}/{}", owner, side.list, side.first_slot());
+    const std::string path =
+        fmt::format("model/_box_predictor/{}/{}/{}", owner, side.list, side.first_slot());
     const KernelStyle halves = heads_.hyperparams_on_heads ? style_ : KernelStyle();
-    return Conv(layers_.Dropout(x, side.keep_probability, "dropout"), {path, name, name}, anchors * side.columns,
-                halves, halves, side.bias);
+    return Conv(layers_.Dropout(x, side.keep_probability, "dropout"), {path, name, name},
+                anchors * side.columns, halves, halves, side.bias);
   }
 
  private:
@@ -132,7 +135,8 @@ Predictions AddSharedHeads(Network& network, const std::vector<Value>& maps, con
   const Sides sides = SidesOf(heads, classes);
   Outputs outputs;
   for (int level = 0; level < std::ssize(maps); ++level) {
-    Value x = layers.Tower(maps[level], heads.share_tower ? "PredictionTower" : "BoxPredictionTower", sides[0], level);
+    Value x = layers.Tower(maps[level], heads.share_tower ? "PredictionTower" : "BoxPredictionTower",
+                           sides[0], level);
     outputs[0].push_back(layers.Predictor(x, "_box_prediction_head", "BoxPredictor", sides[0], anchors));
     if (!heads.share_tower) x = layers.Tower(maps[level], "ClassPredictionTower", sides[1], level);
     outputs[1].push_back(layers.Predictor(x, "_prediction_heads/class_predictions_with_background",
@@ -143,7 +147,8 @@ Predictions AddSharedHeads(Network& network, const std::vector<Value>& maps, con
 
 }  // namespace
 
-Predictions AddSsdHeads(Network& network, const std::vector<Value>& maps, const SsdSettings& settings, int classes) {
+Predictions AddSsdHeads(Network& network, const std::vector<Value>& maps, const SsdSettings& settings,
+                        int classes) {
   const auto add = std::holds_alternative<SharedHeads>(settings.heads) ? AddSharedHeads : AddSeparateHeads;
   return add(network, maps, settings, classes);
 }
@@ -152,10 +157,11 @@ Predictions AddProposalHead(Network& network, Value features, const ProposalSett
   Hyperparams hyperparams = settings.hyperparams;
   hyperparams.activation = ActivationKind::kRelu6;  // The original's, whatever the config says.
   const std::string path = "model/_first_stage_box_predictor_first_conv/layer_with_weights-";
-  const Value x = Layers(network, Part::kHead, "", true)
-                      .Unit(features, {{path + "0", "RPNConv", "Conv"}, {path + "1", "RPNBatchNorm", "Conv/BatchNorm"}},
-                            settings.depth, Square(settings.kernel_size, 1, Padding::kSame, settings.dilation),
-                            hyperparams, BiasOf(hyperparams));
+  const Value x =
+      Layers(network, Part::kHead, "", true)
+          .Unit(features, {{path + "0", "RPNConv", "Conv"}, {path + "1", "RPNBatchNorm", "Conv/BatchNorm"}},
+                settings.depth, Square(settings.kernel_size, 1, Padding::kSame, settings.dilation),
+                hyperparams, BiasOf(hyperparams));
 
   const Layers layers(network, Part::kHead, "FirstStageBoxPredictor/", true);
   const SsdHeadSettings head = {.hyperparams = hyperparams};
@@ -168,7 +174,8 @@ Predictions AddProposalHead(Network& network, Value features, const ProposalSett
   return Join(network, sides, outputs);
 }
 
-Predictions AddClassifierHead(Network& network, Value features, const BoxClassifierSettings& settings, int classes) {
+Predictions AddClassifierHead(Network& network, Value features, const BoxClassifierSettings& settings,
+                              int classes) {
   const Layers layers(network, Part::kHead, "SecondStageBoxPredictor/", true);
   const Value mean = layers.Add(op::SpatialMean{}, {features}, "spatial_mean");
   Sides sides = SidesOf({.dropout_keep_probability = settings.dropout_keep_probability}, classes);

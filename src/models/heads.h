@@ -13,8 +13,10 @@ struct Predictions {
   Value logits = 0;
 };
 
-Predictions AddSsdHeads(Network& network, const std::vector<Value>& maps, const SsdSettings& settings, int classes);
+Predictions AddSsdHeads(Network& network, const std::vector<Value>& maps, const SsdSettings& settings,
+                        int classes);
 Predictions AddProposalHead(Network& network, Value features, const ProposalSettings& settings);
-Predictions AddClassifierHead(Network& network, Value features, const BoxClassifierSettings& settings, int classes);
+Predictions AddClassifierHead(Network& network, Value features, const BoxClassifierSettings& settings,
+                              int classes);
 
 }  // namespace boxwright

@@ -27,8 +27,8 @@ Value Layers::Add(Op op, std::vector<Value> inputs, std::string name) const {
   return network_.graph.Add(std::move(op), std::move(inputs), std::move(name));
 }
 
-Value Layers::Conv(Value x, const LayerName& name, int channels, const Window& window, const KernelStyle& style,
-                   BiasStart bias) const {
+Value Layers::Conv(Value x, const LayerName& name, int channels, const Window& window,
+                   const KernelStyle& style, BiasStart bias) const {
   const Shape shape = {window.size.height, window.size.width, this->channels(x), channels};
   const VariableId kernel = NewKernel(name, {"kernel", "weights"}, shape, style);
   return AddBias(Add(op::Conv{window, kernel}, {x}, name.keras), name, bias);
@@ -105,8 +105,8 @@ VariableId Layers::NewKernel(const LayerName& name, Role role, Shape shape, cons
 
 Value Layers::AddBias(Value x, const LayerName& name, BiasStart bias) const {
   if (!bias) return x;
-  const VariableId id =
-      NewVariable(name, {"bias", "biases"}, {.shape = {channels(x)}, .initializer = Initializer::Constant(*bias)});
+  const VariableId id = NewVariable(name, {"bias", "biases"},
+                                    {.shape = {channels(x)}, .initializer = Initializer::Constant(*bias)});
   return Add(op::Bias{id}, {x}, name.keras);
 }
 

@@ -30,7 +30,9 @@ struct KernelStyle {
   Initializer initializer;
   Penalty penalty;
 
-  static KernelStyle Of(const Hyperparams& hyperparams) { return {hyperparams.initializer, hyperparams.penalty}; }
+  static KernelStyle Of(const Hyperparams& hyperparams) {
+    return {hyperparams.initializer, hyperparams.penalty};
+  }
 };
 
 // The starting value of a layer's bias, if it has one.
@@ -69,8 +71,8 @@ class Layers {
   Value Dropout(Value x, float keep_probability, std::string name) const;
 
   // A convolution, batch norm and activation.
-  Value Unit(Value x, const UnitName& name, int channels, const Window& window, const Hyperparams& hyperparams,
-             BiasStart bias) const;
+  Value Unit(Value x, const UnitName& name, int channels, const Window& window,
+             const Hyperparams& hyperparams, BiasStart bias) const;
 
  private:
   struct Role {

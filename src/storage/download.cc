@@ -31,8 +31,8 @@ std::string_view FixFor(CURLcode code) {
 // One attempt.
 class Transfer {
  public:
-  Transfer(const std::string& url, const std::string& token, const std::string& path)
-      : url_(url), file_(path) {
+  Transfer(const std::string& url, const std::string& token, const std::string& path, const Watcher& watcher)
+      : url_(url), watcher_(watcher), file_(path) {
     if (!curl_) throw std::bad_alloc();
     Set(CURLOPT_URL, url.c_str());
     Set(CURLOPT_USERAGENT, "boxwright");
@@ -47,6 +47,9 @@ class Transfer {
     Set(CURLOPT_ERRORBUFFER, detail_.data());
     Set(CURLOPT_WRITEFUNCTION, &Transfer::Receive);
     Set(CURLOPT_WRITEDATA, this);
+    Set(CURLOPT_NOPROGRESS, 0L);
+    Set(CURLOPT_XFERINFOFUNCTION, &Transfer::ShouldStop);
+    Set(CURLOPT_XFERINFODATA, this);
     if (!token.empty()) {
       // libcurl withholds it once a redirect changes the host, port or scheme.
       Set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
@@ -59,6 +62,7 @@ class Transfer {
   void Run() {
     code_ = curl_easy_perform(curl_.get());
     if (write_failure_) std::rethrow_exception(write_failure_);
+    watcher_.Heed(url_);
     curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &status_);
   }
 
@@ -101,7 +105,12 @@ class Transfer {
     }
   }
 
+  static int ShouldStop(void* self, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+    return static_cast<Transfer*>(self)->watcher_.should_stop() ? 1 : 0;
+  }
+
   const std::string& url_;
+  const Watcher& watcher_;
   AtomicWriter file_;
   std::array<char, CURL_ERROR_SIZE> detail_ = {};
   std::unique_ptr<CURL, void (*)(CURL*)> curl_{curl_easy_init(), curl_easy_cleanup};
@@ -112,9 +121,15 @@ class Transfer {
 
 }  // namespace
 
-int Download(const std::string& url, const std::string& token, const std::string& path) {
+void Watcher::Heed(const std::string& url) const {
+  if (should_stop())
+    throw Error("download-stopped", url, "the download was stopped", "Run this again to start it anew.");
+}
+
+int Download(const std::string& url, const std::string& token, const std::string& path,
+             const Watcher& watcher) {
   for (int attempt = 1;; ++attempt) {
-    Transfer transfer(url, token, path);
+    Transfer transfer(url, token, path, watcher);
     transfer.Run();
     if (!transfer.MayPass() || attempt == kAttempts) return transfer.Finish();
     std::this_thread::sleep_for(attempt * kPause);

@@ -7,7 +7,6 @@
 #include <thread>
 
 #include "base/error.h"
-#include "storage/download.h"
 #include "storage/environment.h"
 #include "storage/files.h"
 
@@ -55,13 +54,14 @@ bool IsOffline() {
 }
 
 // Runs that start together take turns, so one of them downloads for all.
-FolderLock AwaitLock(const std::string& folder) {
+FolderLock AwaitLock(const std::string& folder, const Watcher& watcher) {
   while (true) {
     try {
       return FolderLock(folder);
     } catch (const Error& error) {
       if (error.findings().front().code != "folder-locked") throw;
     }
+    watcher.Heed(folder);
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }
 }
@@ -84,7 +84,7 @@ FolderLock AwaitLock(const std::string& folder) {
 
 }  // namespace
 
-std::string FetchFromHub(const std::string& address, const std::function<void(const std::string&)>& say) {
+std::string FetchFromHub(const std::string& address, const Watcher& watcher) {
   const HubModel model = Parse(address);
   std::string folder = CacheFolder(model, address);
   const std::string weights = JoinPath(folder, kHubWeightsName);
@@ -93,9 +93,9 @@ std::string FetchFromHub(const std::string& address, const std::function<void(co
     throw Error("hub-offline", address, fmt::format("HF_HUB_OFFLINE is set, and there is no {}", weights),
                 "Unset HF_HUB_OFFLINE for one run, or put the file there.");
   }
-  say(fmt::format("Downloading {} into {}.", address, folder));
+  watcher.say(fmt::format("Downloading {} into {}.", address, folder));
   MakeFolders(folder);
-  const FolderLock lock = AwaitLock(folder);
+  const FolderLock lock = AwaitLock(folder, watcher);
   if (Exists(weights)) return folder;
   RemoveTemporaries(folder);
   // The weights come last, so that they mark the folder as whole.
@@ -103,7 +103,7 @@ std::string FetchFromHub(const std::string& address, const std::function<void(co
     const std::string url = UrlOf(model, name);
     const std::string path = JoinPath(folder, name);
     Remove(path);
-    const int status = Download(url, FirstSetting({"HF_TOKEN"}), path);
+    const int status = Download(url, FirstSetting({"HF_TOKEN"}), path, watcher);
     if (status != kHttpOk && (status != kHttpNotFound || name == kHubWeightsName)) Fail(address, url, status);
   }
   return folder;

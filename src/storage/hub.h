@@ -1,8 +1,9 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <string_view>
+
+#include "storage/download.h"
 
 // Models on the Hugging Face hub, and our cache of them.
 
@@ -16,7 +17,7 @@ inline constexpr std::string_view kHubPreprocessorName = "preprocessor_config.js
 
 // The cache's folder for hf://OWNER/NAME or hf://OWNER/NAME@REVISION, which the first call downloads.
 // Reads HF_ENDPOINT, HF_TOKEN, HF_HUB_OFFLINE and XDG_CACHE_HOME.
-// Error codes: hub-address, hub-no-cache, hub-offline, hub-denied, hub-not-found, download-failed.
-std::string FetchFromHub(const std::string& address, const std::function<void(const std::string&)>& say);
+// Error codes: hub-address, hub-no-cache, hub-offline, hub-denied, hub-not-found, and those of Download.
+std::string FetchFromHub(const std::string& address, const Watcher& watcher);
 
 }  // namespace boxwright

@@ -39,8 +39,9 @@ StartingPoint::StartingPoint(const Job& job, const std::string& model_dir, Obser
   if (resumed_) {
     dialect_ = ReadDialect(*resumed_);
   } else if (job.train.starting_weights) {
-    source_ = OpenWeights(job.train.starting_weights->path,
-                          [&](const std::string& message) { observer.Say(message); });
+    source_ = OpenWeights(
+        job.train.starting_weights->path,
+        {[&](const std::string& message) { observer.Say(message); }, [&] { return observer.ShouldStop(); }});
     dialect_ = source_->dialect();
   }
 }
@@ -63,8 +64,10 @@ void StartingPoint::Fill(const Network& network, Random random, ThreadPool& pool
   } else {
     observer_.Say("Starting from random weights.");
   }
-  observer_.Report(DescribeDialect(network, job_.model, dialect_,
-                                   source_ ? job_.train.starting_weights->where : "feature_extractor.type"));
+  if (dialect_ != Dialect::kKeras || (source_ && !source_->is_tf2())) {
+    const std::string where = source_ ? job_.train.starting_weights->where : "feature_extractor.type";
+    observer_.Report({Portability(network, job_.model, where)});
+  }
   if (state.averages) std::ranges::copy(state.weights.span(), state.averages->span().begin());
 }
 

@@ -35,8 +35,7 @@ std::vector<float> Scaled(std::vector<float> pixels, const PixelScaling& scaling
 void CompareStartingWeights(Comparison& comparison) {
   const Job job = LoadJob(JoinPath(comparison.folder(), kConfigFileName), "", Purpose::kTrain);
   Require(job.train.starting_weights.has_value(), "the config has no fine_tune_checkpoint");
-  const std::unique_ptr<WeightSource> source =
-      OpenWeights(job.train.starting_weights->path, [](const std::string&) {});
+  const std::unique_ptr<WeightSource> source = OpenWeights(job.train.starting_weights->path, {});
   Rig rig(job.model, source->dialect(), {});
   const Network& network = rig.detector().network();
   std::vector<float> weights(network.graph.flat_size());

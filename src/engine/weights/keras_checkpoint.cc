@@ -21,6 +21,7 @@ class KerasCheckpoint final : public WeightSource {
 
   std::string name() const override { return checkpoint_.prefix(); }
   Dialect dialect() const override { return ReadDialect(checkpoint_); }
+  bool is_tf2() const override { return true; }
   bool holds_detector() const override { return holds_detector_; }
 
   Match Find(const Network& network, VariableId id) const override {

@@ -43,10 +43,9 @@ std::string FindCheckpoint(const std::string& path) {
 
 }  // namespace
 
-std::unique_ptr<WeightSource> OpenWeights(const std::string& path,
-                                          const std::function<void(const std::string&)>& say) {
+std::unique_ptr<WeightSource> OpenWeights(const std::string& path, const Watcher& watcher) {
   if (path.starts_with(kHubScheme)) {
-    const std::string file = JoinPath(FetchFromHub(path, say), kHubWeightsName);
+    const std::string file = JoinPath(FetchFromHub(path, watcher), kHubWeightsName);
     DiscardIfDamaged(file, path);
     return TorchWeights(file, path);
   }

@@ -22,6 +22,8 @@ class WeightSource {
   // The file, for messages.
   virtual std::string name() const = 0;
   virtual Dialect dialect() const = 0;
+  // Whether the original, on TensorFlow 2, reads such files.
+  virtual bool is_tf2() const { return false; }
   // False if it holds a backbone alone.
   virtual bool holds_detector() const = 0;
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "models/dialects.h"
@@ -144,23 +145,17 @@ LoadReport LoadStartingWeights(const WeightSource& source, const StartingWeights
   return Loader(source, settings, network).Load(weights);
 }
 
-Findings DescribeDialect(const Network& network, const ModelSettings& model, Dialect dialect,
-                         const std::string& where) {
-  if (dialect == Dialect::kKeras) return {};
-  const std::string_view library = dialect == Dialect::kSlim ? "TensorFlow 1" : "PyTorch";
+Finding Portability(const Network& network, const ModelSettings& model, std::string where) {
   if (AgreesWithOriginal(network, model)) {
-    return {{Severity::kAdvice, "weights-portable", where,
-             fmt::format("the backbone is built as in {}, which for this model is as in TensorFlow 2, so the "
-                         "original can use the result",
-                         library),
-             "There, the feature_extractor's type must end in _keras."}};
+    return {Severity::kAdvice, "weights-portable", std::move(where),
+            "the original builds the same network on TensorFlow 2, so it can use the result",
+            "There, the feature_extractor's type must end in _keras."};
   }
-  return {{Severity::kWarning, "weights-not-portable", where,
-           fmt::format("the backbone is built as in {}, so the original cannot use the result: it would "
-                       "refuse it, or load it and detect wrongly",
-                       library),
-           "Boxwright's commands need nothing more, since the checkpoints record it. To go back to the "
-           "original, start from a TensorFlow 2 checkpoint and a type that ends in _keras."}};
+  return {Severity::kWarning, "weights-not-portable", std::move(where),
+          "this needs a network that differs from TensorFlow 2's, so the original cannot use the result: it "
+          "would refuse it, or load it and detect wrongly",
+          "Boxwright's own commands need nothing more, since the checkpoints record the difference. To go "
+          "back to the original, start from one of its TensorFlow 2 checkpoints."};
 }
 
 }  // namespace boxwright

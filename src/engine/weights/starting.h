@@ -23,9 +23,7 @@ struct LoadReport {
 LoadReport LoadStartingWeights(const WeightSource& source, const StartingWeights& settings,
                                const Network& network, std::span<float> weights);
 
-// Says whether the original can use what is trained in a dialect that is not its own.
-// The network is of `model`, in `dialect`.
-Findings DescribeDialect(const Network& network, const ModelSettings& model, Dialect dialect,
-                         const std::string& where);
+// Says whether the original can use the results of `network`, which is `model` in some dialect.
+Finding Portability(const Network& network, const ModelSettings& model, std::string where);
 
 }  // namespace boxwright

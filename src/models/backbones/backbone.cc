@@ -37,6 +37,8 @@ BackboneSettings WithHyperparams(BackboneSettings settings, float resnet_l2) {
     chosen.batch_norm = BatchNormSettings{
         .decay = chosen.batch_norm.value_or(BatchNormSettings()).decay, .epsilon = 1e-5F, .scale = true};
   }
+  // Slim's ResNet hands each layer its own batch norm's settings, which the config's do not displace.
+  if (settings.dialect == Dialect::kSlim && IsResNet(settings.kind)) chosen.batch_norm = own.batch_norm;
   settings.hyperparams = chosen;
   return settings;
 }

@@ -74,7 +74,7 @@ class ResNet {
     x = normalized(x, 3, wide, {});
 
     Value shortcut = input;
-    if (block == 1) {
+    if (is_slim() ? layers_.channels(input) != wide : block == 1) {
       shortcut = normalized(input, 0, wide, Square(1, stride));
     } else if (stride > 1) {
       shortcut = layers_.Add(op::MaxPool{Square(1, stride)}, {input}, prefix + "_subsample");
