@@ -49,6 +49,13 @@ std::string UrlOf(const HubModel& model, std::string_view name) {
   return fmt::format("{}/{}/resolve/{}/{}", endpoint, model.repository, model.revision, name);
 }
 
+// One that was read from a file often ends in a line break.
+std::string Token() {
+  std::string token = FirstSetting({"HF_TOKEN"});
+  std::erase_if(token, [](unsigned char c) { return c <= ' '; });
+  return token;
+}
+
 bool IsOffline() {
   return std::regex_match(FirstSetting({"HF_HUB_OFFLINE"}), std::regex("1|on|yes|true", std::regex::icase));
 }
@@ -103,7 +110,7 @@ std::string FetchFromHub(const std::string& address, const Watcher& watcher) {
     const std::string url = UrlOf(model, name);
     const std::string path = JoinPath(folder, name);
     Remove(path);
-    const int status = Download(url, FirstSetting({"HF_TOKEN"}), path, watcher);
+    const int status = Download(url, Token(), path, watcher);
     if (status != kHttpOk && (status != kHttpNotFound || name == kHubWeightsName)) Fail(address, url, status);
   }
   return folder;

@@ -3,6 +3,7 @@
 import json
 import os
 import resource
+import shutil
 import ssl
 import struct
 import threading
@@ -149,6 +150,25 @@ def test_a_stride_that_the_original_cannot_run_is_a_warning(job):
     assert "first_stage_features_stride" in result.finding("config-original-differs")["message"]
 
 
+def test_a_deeper_detector_is_an_error_although_every_variable_fits(job):
+    job.write(faster_rcnn("faster_rcnn_resnet101_keras"))
+    job.train("--num_train_steps", 1, "--eval_every_n", 0, run="deeper")
+    job.write(faster_rcnn("faster_rcnn_resnet50_keras"))
+    result = job.train(override=starting_from("deeper", "detection"), status=1)
+    shutil.rmtree(job.folder / "deeper")
+    assert "which the model lacks" in result.finding("checkpoint-mismatch")["message"]
+
+
+def test_another_neck_is_an_error_unless_the_backbone_alone_is_asked_for(job):
+    job.write(ssd("ssd_mobilenet_v2_fpn_keras", 0.25))
+    job.train("--num_train_steps", 1, run="pyramid")
+    job.write(ssd("ssd_mobilenet_v2_keras", 0.25))
+    result = job.train(override=starting_from("pyramid", "detection"), status=1)
+    assert "another detector" in result.finding("checkpoint-mismatch")["message"]
+    job.train("--num_train_steps", 1, override=starting_from("pyramid"))
+    assert np.array_equal(job.first_saved()[STEM], job.saved("pyramid")[STEM])
+
+
 def test_another_backbones_weights_are_an_error(resnet):
     resnet.write(ssd("ssd_mobilenet_v2_keras"))
     result = resnet.train(override=starting_from("model.safetensors"), status=1)
@@ -279,7 +299,7 @@ def test_a_malformed_address_is_refused(hub, address):
 
 
 def test_the_token_goes_to_the_hub_and_not_where_it_redirects(hub):
-    hub.environment["HF_TOKEN"] = "made-up"
+    hub.environment["HF_TOKEN"] = "made-up\r\n"
     with serve({"/blob": WEIGHTS}) as store:
         hub.answer(lambda handler: handler.reply(302, {"Location": f"{store.url}/blob", "Content-Length": 0}))
         result = hub.train()
