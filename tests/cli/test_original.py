@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from jobs import FASTER_RCNN, SSD, Job, optimizer, reduced
-from photos import draw_examples
+from photos import draw_examples, draw_photo
 from tf_files import differing, read_checkpoint, read_events, write_records
 
 SLOT = "/.OPTIMIZER_SLOT/"
@@ -51,6 +51,9 @@ def test_we_go_on_from_the_originals_recorded_checkpoints(boxwright, shared, tmp
         assert "at step 1" in resumed.stderr
         assert not resumed.findings("checkpoint-no-optimizer")
     assert job.evaluate(run="checkpoint").json["photos"] == 2
+    # The job's folder is laid out as an exported model is.
+    draw_photo(0).image.save(tmp_path / "photo.png")
+    assert job.detect(tmp_path / "photo.png", "--min_score=0", run=".").json["images"][0]["detections"]
 
 
 @pytest.mark.slow

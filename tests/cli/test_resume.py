@@ -35,17 +35,26 @@ def assert_only_whole_checkpoints(folder):
     assert {name for name in names if "lock" not in name} == whole
 
 
+def await_saving(process, folder, saves):
+    """Waits until that many more checkpoints are there and another file has been begun, or for the end."""
+    old = names_in(folder)
+    seen = set()
+
+    def is_saving():
+        new = names_in(folder) - old
+        seen.update(name for name in new if name.endswith(".index"))
+        return len(seen) >= saves and any("partial" in name for name in new)
+
+    await_condition(lambda: is_saving() or process.poll() is not None)
+
+
 def test_kills_at_any_moment_change_nothing(job, unbroken):
     draws = random.Random(1)
     run = job.folder / "run"
     flags = (*FLAGS, "--num_train_steps", STEPS, "--checkpoint_every_n=1")
-    for attempt in range(12):
+    for saves in (0, 0, 1, 2, 4, 3, 1, 5, 2, 4, 0, 3):
         with job.start("train", *flags, "--threads", draws.randint(1, 3)) as process:
-            if attempt > 0:
-                await_line(process, "Training" if attempt % 2 else "step ")
-            # A new name in the folder is the start of a save.
-            before = names_in(run)
-            await_condition(lambda: names_in(run) - before or process.poll() is not None)  # noqa: B023
+            await_saving(process, run, saves)
             time.sleep(draws.choice([0, draws.uniform(0, 0.02)]))
     assert job.train(*flags).json["findings"] == []
     assert not differing(job.saved(), unbroken)

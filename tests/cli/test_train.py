@@ -162,6 +162,19 @@ def test_faster_rcnn_trains_scores_and_detects_on_photos_of_their_own_shape(job,
         assert all(0 <= corner <= 1 for found in image["detections"] for corner in found["box"])
 
 
+def test_a_tensorflow_1_config_warns_and_trains(job):
+    job.edit("ssd_mobilenet_v2_keras", "ssd_mobilenet_v2")
+    job.edit(
+        "constant_learning_rate { learning_rate: 0.02 }",
+        "manual_step_learning_rate { schedule { step: 0 learning_rate: 0.01 } }",
+    )
+    result = job.train(override="graph_rewriter { quantization { delay: 1 } }")
+    assert "ssd_mobilenet_v2_keras" in result.finding("config-tf1-extractor")["fix"]
+    assert "step is 0" in result.finding("config-schedule")["message"]
+    assert "graph_rewriter" in result.finding("config-ignored")["message"]
+    assert read_events(job.folder / "run/train")["learning_rate"][3] == pytest.approx(0.01)
+
+
 def test_a_relative_path_is_looked_for_in_the_working_folder_then_beside_the_config(boxwright, job, tmp_path):
     shutil.copy(job.folder / "test.record", tmp_path / "train.record")
     boxwright("train", "job/pipeline.config", "--model_dir", "run", cwd=tmp_path)
