@@ -34,10 +34,11 @@ def job(boxwright, tmp_path):
 def trained(boxwright, tmp_path_factory):
     """A job whose model has learnt its photos. Tests share it, and must leave it as it is."""
     job = Job(boxwright, tmp_path_factory.mktemp("trained")).write()
-    job.edit("num_steps: 3", "num_steps: 250")
+    job.edit("num_steps: 3", "num_steps: 400")
+    job.edit("batch_size: 4", "batch_size: 8")
     job.edit(
         "constant_learning_rate { learning_rate: 0.02 }",
-        "cosine_decay_learning_rate { learning_rate_base: 0.05 total_steps: 250 warmup_steps: 10 }",
+        "cosine_decay_learning_rate { learning_rate_base: 0.02 total_steps: 400 warmup_steps: 10 }",
     )
     job.train()
     return job

@@ -22,7 +22,7 @@ def job(job, trained):
 def test_it_gives_twelve_figures_the_losses_and_each_class(job, trained):
     result = job.evaluate().json
     metrics = result["metrics"]
-    assert (result["step"], result["photos"]) == (250, TEST_PHOTOS)
+    assert (result["step"], result["photos"]) == (400, TEST_PHOTOS)
     assert sum(tag.startswith("DetectionBoxes_") for tag in metrics) == 12
     assert metrics[MAP_50] > 0.9
     assert metrics["DetectionBoxes_Precision/mAP (large)"] == -1
@@ -32,7 +32,7 @@ def test_it_gives_twelve_figures_the_losses_and_each_class(job, trained):
     assert mean == pytest.approx(metrics["DetectionBoxes_Precision/mAP"])
     for folder in (job.folder, trained.folder):
         events = read_events(folder / "run/eval")
-        assert {tag: events[tag][250] for tag in metrics} == pytest.approx(metrics, rel=1e-5)
+        assert {tag: events[tag][400] for tag in metrics} == pytest.approx(metrics, rel=1e-5)
         assert "eval_side_by_side_5_0" in events
 
 
@@ -112,4 +112,4 @@ def test_waiting_ends_on_a_signal_with_the_last_scores(job):
         await_line(process, "Waiting")
         process.terminate()
         result = finish(process)
-    assert (result.status, result.json["step"]) == (128 + signal.SIGTERM, 250)
+    assert (result.status, result.json["step"]) == (128 + signal.SIGTERM, 400)

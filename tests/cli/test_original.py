@@ -171,8 +171,8 @@ def test_both_give_a_faster_rcnn_the_same_scores(job, original):
 def test_tensorboard_reads_our_events(trained, original):
     train = original("events", trained.folder / "run/train")
     assert train.keys() == read_events(trained.folder / "run/train").keys()
-    assert train["learning_rate"]["100"] == pytest.approx(0.035, abs=0.001)
+    assert train["learning_rate"]["100"] == pytest.approx(0.01754, abs=1e-5)
     assert train["train_input_images"]["100"][0] == 64
     scores = original("events", trained.folder / "run/eval")
-    assert scores["DetectionBoxes_Precision/mAP@.50IOU"]["250"] > 0.9
-    assert scores["eval_side_by_side_0_0"]["250"][0] == 112
+    assert scores["DetectionBoxes_Precision/mAP@.50IOU"]["400"] > 0.9
+    assert scores["eval_side_by_side_0_0"]["400"][0] == 112

@@ -62,20 +62,20 @@ def test_data_sets_are_mixed_by_their_weights(job):
     common, rare = draw_examples(2)
     write_records(job.folder / "common", [common] * 2)
     write_records(job.folder / "rare", [rare] * 20)
-    job.edit("data_augmentation_options { random_horizontal_flip {} }", "")
-    job.edit("random_coef: 0.5", "random_coef: 1")
-    job.edit("use_dropout: true dropout_keep_probability: 0.95", "use_dropout: false")
-    flags = ("--eval_every_n=0", "--num_train_steps=1")
-    write_records(job.folder / "train.record", [common] * 3 + [rare])
-    expected = job.train(*flags, run="one-file").json["total_loss"]
+
+    def loss(run, settings=""):
+        override = f"train_input_reader {{ shuffle: false {settings} }}"
+        return job.train("--eval_every_n=0", "--num_train_steps=1", run=run, override=override).json[
+            "total_loss"
+        ]
+
+    expected = set()
+    for place in range(4):
+        write_records(job.folder / "train.record", [rare if index == place else common for index in range(4)])
+        expected.add(loss(f"rare-at-{place}"))
     job.edit('input_path: "train.record"', 'input_path: ["common", "rare"]')
-
-    def loss(weights):
-        override = f"train_input_reader {{ sample_from_datasets_weights: {weights} }}"
-        return job.train(*flags, run=str(weights), override=override).json["total_loss"]
-
-    assert loss([3, 1]) == pytest.approx(expected, rel=1e-3)
-    assert loss([1, 3]) != pytest.approx(expected, rel=1e-3)
+    assert loss("mixed", "sample_from_datasets_weights: [3, 1]") in expected
+    assert loss("reversed", "sample_from_datasets_weights: [1, 3]") not in expected
 
 
 def test_a_bad_test_photo_ends_the_scoring_but_not_the_training(job):

@@ -32,8 +32,8 @@ def test_the_json_has_the_contracts_keys(job):
 def test_events_have_the_originals_tags(trained):
     events = read_events(trained.folder / "run/train")
     assert events.keys() == SSD_LOSSES | {"learning_rate", "steps_per_sec", "train_input_images"}
-    assert {1, 100, 200, 250} <= events["Loss/total_loss"].keys()
-    assert events["Loss/total_loss"][250] < events["Loss/total_loss"][1] / 2
+    assert {1, 100, 200, 300, 400} <= events["Loss/total_loss"].keys()
+    assert events["Loss/total_loss"][400] < events["Loss/total_loss"][1] / 2
     assert Image.open(io.BytesIO(events["train_input_images"][100])).height == 64
 
 
