@@ -52,7 +52,7 @@ std::vector<Shape> SsdShapes(const SsdAnchors& ssd, int index) {
 
 Level MakeLevel(const SsdAnchors& ssd, int index, Size map, Size image) {
   const auto shorter_side = static_cast<float>(std::min(image.height, image.width));
-  const auto axis = [&](int Size::*side, float base) {
+  const auto axis = [&](int Size::* side, float base) {
     const auto pixels = static_cast<float>(image.*side);
     const float stride = ssd.strides.empty() ? 1 / static_cast<float>(map.*side)
                                              : static_cast<float>(ssd.strides[index].*side) / pixels;
@@ -78,7 +78,7 @@ Level MakeLevel(const MultiscaleAnchors& pyramid, int index, Size /*map*/, Size 
 }
 
 Level MakeLevel(const GridAnchors& grid, int /*index*/, Size /*map*/, Size /*image*/) {
-  const auto axis = [&](int Size::*side) {
+  const auto axis = [&](int Size::* side) {
     return Axis{static_cast<float>(grid.base.*side), static_cast<float>(grid.stride.*side),
                 static_cast<float>(grid.offset.*side)};
   };

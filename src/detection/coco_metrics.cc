@@ -112,7 +112,7 @@ Figures Summarise(const std::vector<Outcome>& ranked, int64_t box_count, int ran
 struct Summary {
   std::string_view tag;
   SizeRange range;
-  std::optional<double> Figures::*figure;
+  std::optional<double> Figures::* figure;
 };
 
 constexpr std::array<Summary, 12> kSummaries = {{
