@@ -1,0 +1,121 @@
+"""Real training runs on real photos. Each takes some minutes."""
+
+import csv
+import re
+from itertools import groupby, islice
+
+import pytest
+from photos import CORNERS
+from tf_files import write_records
+
+pytestmark = pytest.mark.slow
+
+MAP_50 = "DetectionBoxes_Precision/mAP@.50IOU"
+HOUR = 3600
+
+
+@pytest.fixture
+def learn(boxwright, shared, tmp_path):
+    """Trains a config of the benchmark, with some values replaced, on a folder's records. Gives mAP@.50."""
+
+    def run(name, folder, weights=None, override="", **values):
+        text = (shared / "bench/configs" / f"{name}.config").read_text()
+        for field, value in values.items():
+            text, count = re.subn(rf"\b{field}: \S+", f"{field}: {value}", text)
+            assert count, field
+        if weights:
+            start = f'fine_tune_checkpoint: "hf://{weights}" fine_tune_checkpoint_type: "classification"'
+            override += f" train_config {{ {start} }}"
+        config = tmp_path / "pipeline.config"
+        config.write_text(text)
+        flags = ["--model_dir", tmp_path / "run", "--config_override", override, "--json"]
+        score = boxwright("train", config, *flags, cwd=folder, timeout=HOUR).json["metrics"][MAP_50]
+        print(f"mAP@.50 is {score:.3f}")
+        return score
+
+    return run
+
+
+def schedule(steps, rate):
+    return {
+        "num_steps": steps,
+        "total_steps": steps,
+        "warmup_steps": steps // 10,
+        "learning_rate_base": rate,
+        "warmup_learning_rate": rate / 10,
+    }
+
+
+def raccoons(shared, split):
+    folder = shared / "datasets/raccoon"
+    with (folder / "data" / f"{split}_labels.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    for name, group in groupby(rows, lambda row: row["filename"]):
+        boxes = list(group)
+        yield {
+            "image/encoded": [(folder / "images" / name).read_bytes()],
+            "image/object/class/text": [b"raccoon"] * len(boxes),
+        } | {
+            f"image/object/bbox/{corner}": [
+                int(box[corner]) / int(box["height" if corner[0] == "y" else "width"]) for box in boxes
+            ]
+            for corner in CORNERS
+        }
+
+
+def write_raccoons(folder, train, test):
+    write_records(folder / "train.record", train)
+    write_records(folder / "test.record", test)
+    (folder / "label_map.pbtxt").write_text('item { id: 1 name: "raccoon" }')
+    return folder
+
+
+def test_ssd_learns_blood_cells_from_nothing(learn, shared):
+    assert learn("learn_bccd", shared / "bench/data") >= 0.68
+
+
+def test_fpnlite_learns_blood_cells(learn, shared):
+    score = learn(
+        "ssd_mobilenet_v2_fpnlite",
+        shared / "bench/data",
+        "timm/mobilenetv2_100.ra_in1k",
+        batch_size=8,
+        decay=0.9,
+        anchor_scale=3,
+        **schedule(400, 0.06),
+    )
+    assert score >= 0.80
+
+
+def test_faster_rcnn_learns_raccoons(learn, shared, tmp_path):
+    score = learn(
+        "faster_rcnn_resnet50",
+        write_raccoons(tmp_path, raccoons(shared, "train"), raccoons(shared, "test")),
+        "timm/resnet50.tv_in1k",
+        "model { faster_rcnn { second_stage_batch_size: 16 } }train_config { gradient_clipping_by_norm: 10 }",
+        num_classes=1,
+        batch_norm_trainable="false",
+        min_dimension=224,
+        max_dimension=224,
+        first_stage_max_proposals=40,
+        **schedule(300, 0.003),
+    )
+    assert score >= 0.70
+
+
+def test_inception_resnet_learns_a_few_photos_by_heart(learn, shared, tmp_path):
+    photos = list(islice(raccoons(shared, "train"), 4))
+    score = learn(
+        "faster_rcnn_inception_resnet_v2",
+        write_raccoons(tmp_path, photos, photos),
+        "timm/inception_resnet_v2.tf_in1k",
+        # Most anchors are larger than these photos, and would otherwise never be trained.
+        "model { faster_rcnn { second_stage_batch_size: 12 clip_anchors_to_image: true } }",
+        num_classes=1,
+        height=160,
+        width=160,
+        initial_crop_size=7,
+        first_stage_max_proposals=20,
+        **schedule(200, 0.004),
+    )
+    assert score >= 0.95
