@@ -102,7 +102,7 @@ Box DrawPlace(Random& random) {
 }
 
 // One to four shapes that do not overlap.
-Example DrawExample(int side, std::string filename, Random random) {
+Example DrawExample(int side, const std::string& filename, Random random) {
   constexpr int kTries = 20;
   Example example = {
       .format = "jpeg", .filename = filename, .source_id = filename, .height = side, .width = side};

@@ -28,7 +28,8 @@ std::string ToString(const Finding& finding) {
 }
 
 Error::Error(std::string code, std::string where, std::string message, std::string fix)
-    : Error(Findings{{Severity::kError, std::move(code), std::move(where), std::move(message), std::move(fix)}}) {}
+    : Error(Findings{
+          {Severity::kError, std::move(code), std::move(where), std::move(message), std::move(fix)}}) {}
 
 Error::Error(Findings findings) : std::runtime_error(Join(findings)), findings_(std::move(findings)) {}
 

@@ -5,9 +5,13 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
 #include <set>
 #include <sstream>
 
+#include "cli/saved_flags.h"
 #include "storage/files.h"
 
 namespace boxwright::cli {
@@ -36,36 +40,33 @@ std::vector<std::string> Respelled(std::span<const std::string> words) {
   return respelled;
 }
 
-// An unset shell variable gives an empty path, which must not pass for the working folder.
-CLI::Validator NotEmpty() {
-  return {[](const std::string& text) { return text.empty() ? "the path is empty" : ""; }, ""};
-}
-
-CLI::Validator AtLeast(int64_t least) {
-  return {[least](const std::string& text) {
-            int64_t number = 0;
-            const bool fits =
-                CLI::detail::lexical_cast(text, number) && number >= least && number <= kLargest;
-            return fits ? "" : fmt::format("\"{}\" is not a whole number of {} or more", text, least);
+// An unset shell variable gives an empty path, which must not pass for the working folder. And a shell leaves
+// the tilde of "--flag=~/x" as it is.
+CLI::Validator Path(bool may_be_empty = false) {
+  return {[may_be_empty](std::string& text) {
+            const char* home = std::getenv("HOME");
+            if (home != nullptr && (text == "~" || text.starts_with("~/"))) text.replace(0, 1, home);
+            return text.empty() && !may_be_empty ? "the path is empty" : "";
           },
           ""};
 }
 
-// Names and values.
-std::vector<std::pair<std::string, std::string>> ReadFlagsFile(const std::string& path) {
-  constexpr int64_t kMaxBytes = 1 << 20;
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  const std::string text = ReadFile(path, kMaxBytes);
-  std::istringstream in(text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
-  std::vector<std::pair<std::string, std::string>> flags;
-  try {
-    for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(in)) {
-      for (const std::string& value : item.inputs) flags.emplace_back(item.fullname(), value);
-    }
-  } catch (const CLI::ParseError& error) {
-    throw Error(std::string(kUsageCode), path, error.what(), "Write lines such as: threads = 4");
-  }
-  return flags;
+// It writes the number anew, since CLI11 would take "010" for octal.
+template <typename Number>
+CLI::Validator Within(Number least, Number most, const std::string& expected) {
+  return {[=](std::string& text) {
+            Number number = 0;
+            const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), number);
+            const bool fits = fault == std::errc() && *end == 0 && number >= least && number <= most;
+            if (!fits) return fmt::format("\"{}\" is not {}", text, expected);
+            text = fmt::to_string(number);
+            return std::string();
+          },
+          ""};
+}
+
+CLI::Validator AtLeast(int64_t least) {
+  return Within(least, kLargest, fmt::format("a whole number of {} or more", least));
 }
 
 class Parser {
@@ -113,11 +114,12 @@ class Parser {
   // As words. One file serves all commands, so those of the others are passed over.
   std::vector<std::string> FlagsIn(const std::string& path) const {
     std::vector<std::string> words;
-    for (const auto& [name, value] : ReadFlagsFile(path)) {
+    for (const auto& [name, value] : ReadSavedFlags(path)) {
       const auto takes = [&](const CLI::App* app) {
         return app->get_option_no_throw("--" + name) != nullptr;
       };
-      if (name == "json" || name == "help" || app_.get_subcommands(takes).empty()) {
+      if (name == "json" || name == "help" || name == "checkpoint_dir" ||
+          app_.get_subcommands(takes).empty()) {
         throw Error(std::string(kUsageCode), path,
                     fmt::format("\"{}\" is not a flag that can be saved", name),
                     "Write each flag without its dashes, as in: threads = 4");
@@ -160,13 +162,13 @@ class Parser {
     AddJob(app, "The folder for checkpoints and events; a run that is there is resumed");
     app.add_option("--checkpoint_every_n", train_.checkpoint_every_n,
                    "Steps between saves (1000); at most ten minutes pass")
-        ->check(AtLeast(1));
+        ->transform(AtLeast(1));
     app.add_option("--eval_every_n", train_.eval_every_n,
                    "Steps between evaluations (as --checkpoint_every_n); 0: never")
-        ->check(AtLeast(0));
+        ->transform(AtLeast(0));
     app.add_option("--seed", train_.seed,
                    "Decides the starting weights, the order of photos and the augmentation (0)")
-        ->check(AtLeast(0));
+        ->transform(AtLeast(0));
     app.add_flag("--record_summaries,!--norecord_summaries", train_.record_pictures,
                  "Whether TensorBoard is shown training photos (true)");
     AddCommon(app);
@@ -182,32 +184,34 @@ class Parser {
   void AddDetect(CLI::App& app) {
     app.add_option("photos", detect_.paths, "Photos, or folders of photos")->required()->take_all();
     app.add_option("--model_dir", model_dir_, "The folder of a training run, or of an exported model")
-        ->check(NotEmpty());
+        ->transform(Path());
     app.add_option("--pipeline_config_path", arguments_.config_path,
-                   "The config, if it is not in that folder");
+                   "The config, if it is not in that folder")
+        ->transform(Path());
     app.add_option("--min_score", detect_.min_score, "The lowest score to report (0.3)")
-        ->check(CLI::Range(0.0, 1.0).description(""));
-    app.add_option("--out", detect_.out, "A folder for the photos with their boxes drawn")->check(NotEmpty());
+        ->transform(Within(0.0, 1.0, "a number from 0 to 1"));
+    app.add_option("--out", detect_.out, "A folder for the photos with their boxes drawn")->transform(Path());
     AddCommon(app);
   }
 
   void AddJob(CLI::App& app, const std::string& about_model_dir) {
     app.add_option("config,--pipeline_config_path", arguments_.config_path, "The pipeline.config")
         ->required()
-        ->check(NotEmpty());
-    app.add_option("--model_dir", model_dir_, about_model_dir)->check(NotEmpty());
+        ->transform(Path());
+    app.add_option("--model_dir", model_dir_, about_model_dir)->transform(Path());
     app.add_option("--num_train_steps", steps_, "The step at which training ends (the config's num_steps)")
-        ->check(AtLeast(1));
+        ->transform(AtLeast(1));
     app.add_option("--checkpoint_dir", score_.checkpoint_dir,
-                   "Only score: each new checkpoint of this folder, until the last step");
+                   "Only score: each new checkpoint of this folder, until the last step")
+        ->transform(Path(true));
     app.add_option("--eval_timeout", score_.timeout_seconds, "Seconds to wait for a new checkpoint (3600)")
-        ->check(CLI::NonNegativeNumber.description(""));
+        ->transform(Within(0.0, HUGE_VAL, "a number of seconds"));
     app.add_option("--sample_1_of_n_eval_examples", arguments_.sample_1_of_n_eval_examples,
                    "Score every nth photo")
-        ->check(AtLeast(1));
+        ->transform(AtLeast(1));
 
     app.add_flag("--use_tpu,!--nouse_tpu", use_tpu_, "Only false")->group(kOriginalsFlags);
-    app.add_option("--num_workers", workers_, "Only 1")->check(AtLeast(1))->group(kOriginalsFlags);
+    app.add_option("--num_workers", workers_, "Only 1")->transform(AtLeast(1))->group(kOriginalsFlags);
     for (const char* name : {"--tpu_name", "--sample_1_of_n_eval_on_train_examples"})
       app.add_option(name, kNoEffect)->group(kOriginalsFlags);
     app.add_flag("--eval_on_train_data,!--noeval_on_train_data", kNoEffect)->group(kOriginalsFlags);
@@ -220,14 +224,15 @@ class Parser {
         ->take_all()
         ->allow_extra_args(false);
     app.add_option("--threads", machine_.threads, "How many to use (the cores that are allowed)")
-        ->check(CLI::Range(1, 4096).description(""));
+        ->transform(Within(1, 4096, "a whole number from 1 to 4096"));
     app.add_option("--memory", memory_, "The most to use, such as 4G (what is available)")->type_name("SIZE");
     app.add_option("--precision", precision_, "auto is f32")->check(CLI::IsMember({"auto", "f32", "bf16"}));
     app.add_option("--device", device_, "auto is cpu")->check(CLI::IsMember({"auto", "cpu", "cuda"}));
     app.add_option("--instruction_set", machine_.instruction_set,
-                   "avx512, avx2 or baseline (the best there is)");
+                   "avx512, avx2 or baseline (the best there is)")
+        ->check(CLI::IsMember({"avx512", "avx2", "baseline"}).description(""));
     app.add_flag("--profile", arguments_.profile, "Print the time of the slowest layers");
-    app.add_flag("--json", "Print the result as one JSON document");
+    app.add_flag("--json", "Print the result as one JSON document")->disable_flag_override();
     if (app.get_name() != "train") app.add_option("--seed", train_.seed, kNoEffect);
   }
 
@@ -313,6 +318,8 @@ std::variant<Arguments, Help> ParseArguments(std::span<const std::string> words)
   return arguments;
 }
 
-bool WantsJson(std::span<const std::string> words) { return std::ranges::count(words, "--json") > 0; }
+bool WantsJson(std::span<const std::string> words) {
+  return std::ranges::count(words, "--json") + std::ranges::count(words, "--json=true") > 0;
+}
 
 }  // namespace boxwright::cli

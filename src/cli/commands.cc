@@ -66,7 +66,14 @@ class Command {
 
   void Run(const Arguments& arguments, const TrainOptions& options) {
     const Purpose purpose = HasRunToResume(options.model_dir) ? Purpose::kResume : Purpose::kTrain;
-    document_ = ToJson(Train(Load(arguments.config_path, arguments, purpose), options, console_));
+    const Job job = Load(arguments.config_path, arguments, purpose);
+    if (!job.eval_input && (options.eval_every_n > 0 || arguments.sample_1_of_n_eval_examples)) {
+      console_.Report(
+          {{Severity::kWarning, "flag-no-effect",
+            options.eval_every_n > 0 ? "--eval_every_n" : "--sample_1_of_n_eval_examples",
+            "has no effect: there are no photos to score", "Name some in an eval_input_reader."}});
+    }
+    document_ = ToJson(Train(job, options, console_));
   }
 
   void Run(const Arguments& arguments, const ScoreOptions& options) {

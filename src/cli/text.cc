@@ -62,6 +62,7 @@ std::string EvaluationLine(int64_t step, const Evaluation& evaluation) {
 
 std::string EvaluationTables(const Evaluation& evaluation, const LabelMap& labels) {
   std::vector<Row> figures;
+  figures.reserve(evaluation.metrics.size());
   for (const Metric& metric : evaluation.metrics) figures.push_back({metric.tag, Figure(metric.value)});
   std::vector<Row> classes = {{"class", "boxes", "AP", "AP@.50", "AR@100"}};
   for (const CocoClassScores& scores : evaluation.per_class) {

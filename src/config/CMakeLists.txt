@@ -1,4 +1,4 @@
-boxwright_room(config USES base detection graph storage imaging data
+boxwright_room(config USES base detection graph storage imaging models data engine
                PRIVATE protobuf::libprotobuf utf8_range::utf8_validity)
 
 # The schema is read through reflection, so its descriptors are all that the program needs.

@@ -49,7 +49,7 @@ constexpr InertSetting kInertSettings[] = {
 
     {"TrainEvalPipelineConfig.graph_rewriter",
      "training is not quantisation-aware, as in the original on TensorFlow 2", "Remove it."},
-    {"TrainConfig.use_bfloat16", "it is for TPUs", "Choose the precision with --precision."},
+    {"TrainConfig.use_bfloat16", "it is for TPUs", "Remove it. Training is in f32."},
     {"TrainConfig.max_number_of_boxes", "the limit that counts is that of the input reader",
      "Set max_number_of_boxes in train_input_reader."},
     {"TrainConfig.load_all_detection_checkpoint_vars", "fine_tune_checkpoint_type alone says what is loaded",

@@ -18,6 +18,7 @@ namespace config {
 namespace {
 
 constexpr int64_t kMaxConfigBytes = 1 << 20;
+constexpr const char* kOverrideName = "--config_override";
 
 Document OpenPipeline(const std::string& path) {
   return {"TrainEvalPipelineConfig", path, ReadFile(path, kMaxConfigBytes)};
@@ -141,6 +142,13 @@ class JobReader {
     readers.insert(readers.begin(), root_.Child("train_input_reader"));
     for (const Section& reader : readers) reader.Skip();
 
+    const auto overridden = std::ranges::find_if(readers, [](const Section& reader) {
+      return reader.Has("label_map_path") && reader.Where("label_map_path").starts_with(kOverrideName);
+    });
+    if (overridden != readers.end()) {
+      labels_ = ReadLabelMap(document_, *overridden, FileFinder(path_, Severity::kError));
+      return;
+    }
     if (const std::string beside = JoinPath(ParentFolder(path_), kLabelMapFileName); Exists(beside)) {
       labels_ = LoadLabelMap(beside);
       return;
@@ -165,7 +173,7 @@ class JobReader {
 
 Job LoadJob(const std::string& path, std::string_view override_text, Purpose purpose) {
   config::Document document = config::OpenPipeline(path);
-  document.Merge("--config_override", override_text);
+  document.Merge(config::kOverrideName, override_text);
   return config::JobReader(path, document).Read(purpose);
 }
 

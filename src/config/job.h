@@ -33,9 +33,8 @@ struct Job {
   EvalSettings eval;
   LabelMap labels;             // If the config names no label map: "class 1", "class 2"...
   std::string label_map_text;  // `labels` as a file.
-  std::string
-      resolved_text;  // The config with the override merged, and the paths that were read made absolute.
-  Findings findings;  // Warnings and advice.
+  std::string resolved_text;   // With the override merged, and the paths that were read made absolute.
+  Findings findings;           // Warnings and advice.
 };
 
 // Throws an Error with all findings if any is an error. Codes: config-encoding, config-syntax,

@@ -12,7 +12,7 @@ namespace boxwright::config {
 // None if the generator is refused.
 std::optional<AnchorSettings> ReadSsdAnchors(const Section& generator);
 GridAnchors ReadGridAnchors(const Section& generator);
-BoxCoder ReadBoxCoder(const Section& coder);
-MatcherSettings ReadMatcher(const Section& matcher);
+BoxCoder ReadBoxCoder(const Section& section);
+MatcherSettings ReadMatcher(const Section& section);
 
 }  // namespace boxwright::config

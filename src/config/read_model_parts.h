@@ -13,12 +13,12 @@ inline constexpr Bounds kChannels = {1, 8192};
 inline constexpr Bounds kKernelSize = {1, 15};
 inline constexpr Bounds kBoxCount = {1, 100000};
 
-Resizer ReadResizer(const Section& resizer);
-Hyperparams ReadHyperparams(const Section& hyperparams);
+Resizer ReadResizer(const Section& section);
+Hyperparams ReadHyperparams(const Section& section);
 // 1 if the predictor has no dropout.
 float ReadDropout(const Section& predictor);
-PostProcessing ReadPostProcessing(const Section& post_processing);
-ClassLossKind ReadClassLoss(const Section& loss);
+PostProcessing ReadPostProcessing(const Section& section);
+ClassLossKind ReadClassLoss(const Section& section);
 // `owner` is the block that may hold a hard_example_miner.
 std::optional<HardExampleSettings> ReadHardExamples(const Section& owner, float classification_weight,
                                                     float localization_weight);

@@ -14,7 +14,7 @@ void CheckWarmUp(const Section& schedule, std::string_view name, int64_t warm_up
   Warn(schedule, name,
        fmt::format("is {} and num_steps is {}, so the run ends before the rate has warmed up", warm_up_steps,
                    steps),
-       fmt::format("Lower it to about {}.", steps / 10));
+       "Lower it to about a tenth of the steps.");
 }
 
 ExponentialRate ReadExponential(const Section& schedule, int64_t steps) {

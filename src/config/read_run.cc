@@ -25,7 +25,7 @@ std::vector<NamePattern> ReadPatterns(const Section& train_config, std::string_v
       continue;
     }
     try {
-      const std::regex compiled(text);
+      [[maybe_unused]] const std::regex compiled(text);
     } catch (const std::regex_error& error) {
       train_config.Reject(item, std::string("is not a regular expression: ") + error.what(),
                           "Correct it. To match any text, write .* rather than *.");

@@ -55,6 +55,7 @@ std::vector<Section> Section::Children(std::string_view name) const {
   const pb::FieldDescriptor& field = Read(name);
   const pb::Reflection& reflection = *message_->GetReflection();
   std::vector<Section> children;
+  children.reserve(reflection.FieldSize(*message_, &field));
   for (int i = 0; i < reflection.FieldSize(*message_, &field); ++i) {
     children.push_back({*document_, reflection.GetRepeatedMessage(*message_, &field, i),
                         ItemPath(FieldPath(path_, name), i)});

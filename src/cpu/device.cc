@@ -1,5 +1,7 @@
 #include "cpu/device.h"
 
+#include <ranges>
+
 #include "base/error.h"
 #include "base/stopwatch.h"
 #include "cpu/program.h"
@@ -59,7 +61,7 @@ class CpuExecutor final : public Executor {
       if (tensor.has_gradient())
         tensor.Deposit({0, resources_.workers[0]}, Run(0, 1), {0, 1}, {&one, 1}, false);
     }
-    for (auto step = program_.steps.rbegin(); step != program_.steps.rend(); ++step) RunBackward(**step);
+    for (const auto& step : std::views::reverse(program_.steps)) RunBackward(*step);
   }
 
   const Shape& shape(Value value) const override { return program_.values[value].shape; }

@@ -1,6 +1,7 @@
 #include "cpu/program.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "base/error.h"
@@ -146,8 +147,8 @@ void PlaceBuffers(const Request& request, Program& program) {
 void OrderDeposits(const Request& request, Program& program) {
   std::set<const Tensor*> started;
   for (const Value loss : request.losses) started.insert(program.tensor_of[loss]);
-  for (auto step = program.steps.rbegin(); step != program.steps.rend(); ++step) {
-    for (Operand& input : (*step)->inputs()) {
+  for (const auto& step : std::views::reverse(program.steps)) {
+    for (Operand& input : step->inputs()) {
       if (input.takes_gradient) input.adds = !started.insert(input.tensor).second;
     }
   }

@@ -19,6 +19,7 @@ namespace {
 
 // Each step is a level of recursion when a row is computed.
 constexpr size_t kMaxAugmentations = 100;
+constexpr int64_t kPhotosSampled = 32;
 
 InputSettings Checked(InputSettings settings) {
   const auto require = [&](bool condition, const std::string& fault) {
@@ -63,6 +64,7 @@ RecordOrder MakeOrder(const InputSettings& settings, const std::vector<RecordInd
   std::vector<float> weights = settings.sample_from_datasets_weights;
   std::erase(weights, 0.F);
   std::vector<RecordOrder::DataSet> data_sets;
+  data_sets.reserve(indexes.size());
   for (size_t i = 0; i < indexes.size(); ++i)
     data_sets.push_back({indexes[i].size(), weights.empty() ? 1 : weights[i]});
   return {std::move(data_sets), settings.num_epochs > 0 ? std::optional(settings.num_epochs) : std::nullopt,
@@ -87,6 +89,17 @@ LabelledPhoto Load(const RecordIndex& index, int64_t number, const InputSettings
   photo.objects = ReadObjects(example, settings, photo.where, photo.warnings);
   photo.verified_classes = ReadVerifiedClasses(example, settings);
   return photo;
+}
+
+// The pixels, the record, and the copy of its photo. A bad record is reported when its turn comes.
+int64_t BytesToDecode(const RecordIndex& index, int64_t number) {
+  try {
+    const RecordIndex::Record record = index.Read(number);
+    const Size size = ReadImageSize(ParseExample(record.bytes, record.where).encoded_image, record.where);
+    return int64_t{size.height} * size.width * 3 + 2 * std::ssize(record.bytes);
+  } catch (const Error&) {
+    return 0;
+  }
 }
 
 bool HasClass(const Object& object) { return object.class_id != 0; }
@@ -114,6 +127,17 @@ class InputPipeline::State {
   std::optional<int64_t> length() const {
     if (!order_.length()) return std::nullopt;
     return DivideUp(*order_.length(), settings_.sample_1_of_n_examples);
+  }
+
+  int64_t DecodingBytes() const {
+    int64_t most = 0;
+    for (const RecordIndex& index : indexes_) {
+      const int64_t samples = std::min(index.size(), kPhotosSampled);
+      for (int64_t sample = 0; sample < samples; ++sample) {
+        most = std::max(most, BytesToDecode(index, sample * index.size() / samples));
+      }
+    }
+    return most;
   }
 
   LabelledPhoto At(int64_t position) const {
@@ -219,6 +243,7 @@ InputPipeline::~InputPipeline() = default;
 
 int64_t InputPipeline::records() const { return state_->records(); }
 std::optional<int64_t> InputPipeline::length() const { return state_->length(); }
+int64_t InputPipeline::DecodingBytes() const { return state_->DecodingBytes(); }
 Findings InputPipeline::TakeWarnings() { return state_->TakeWarnings(); }
 
 void InputPipeline::Read(int64_t first_position, int count, ThreadPool& pool, Batch& batch) {

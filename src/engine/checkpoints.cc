@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "formats/checkpoint_folder.h"
 
@@ -37,6 +39,27 @@ bool ReadSlot(const CheckpointReader& checkpoint, const Graph& graph, std::strin
     found = true;
   }
   return found;
+}
+
+Error Mismatch(const CheckpointReader& checkpoint, std::string cause) {
+  return {"checkpoint-mismatch", checkpoint.prefix(), std::move(cause),
+          "Use the config that it was trained with. To train a changed model, use a new --model_dir."};
+}
+
+// A smaller model would find all that it looks for, and the rest would be lost at the next save.
+void RefuseSurplus(const CheckpointReader& checkpoint, const Graph& graph) {
+  std::set<const CheckpointEntry*> used;
+  for (const Variable& variable : graph.variables()) used.insert(checkpoint.Find(variable.path));
+  for (const CheckpointEntry& entry : checkpoint.entries()) {
+    const size_t end = entry.key.find("/.");
+    const bool is_weight = entry.key.starts_with("model/") && end != std::string::npos &&
+                           entry.key.substr(end) == "/.ATTRIBUTES/VARIABLE_VALUE";
+    if (!is_weight || used.contains(&entry)) continue;
+    throw Mismatch(
+        checkpoint,
+        fmt::format("the checkpoint has {} of shape {}, but the config's model has no such variable",
+                    entry.key.substr(0, end), ToString(entry.shape)));
+  }
 }
 
 // Momentum and RMSProp both have a slot "momentum", of opposite signs.
@@ -101,15 +124,14 @@ Findings RestoreWeights(const CheckpointReader& checkpoint, const Graph& graph, 
   for (const Variable& variable : graph.variables()) {
     const CheckpointEntry* entry = checkpoint.Find(variable.path);
     if (entry == nullptr || entry->shape != variable.shape) {
-      throw Error(
-          "checkpoint-mismatch", checkpoint.prefix(),
-          fmt::format("the config's model has {} of shape {} ({}), but the checkpoint has {}", variable.label,
-                      ToString(variable.shape), variable.path,
-                      entry == nullptr ? "no such variable" : ToString(entry->shape)),
-          "Use the config that it was trained with. To train a changed model, use a new --model_dir.");
+      throw Mismatch(checkpoint,
+                     fmt::format("the config's model has {} of shape {} ({}), but the checkpoint has {}",
+                                 variable.label, ToString(variable.shape), variable.path,
+                                 entry == nullptr ? "no such variable" : ToString(entry->shape)));
     }
     checkpoint.Read(*entry, variable.In(weights));
   }
+  RefuseSurplus(checkpoint, graph);
   if (!averages || ReadSlot(checkpoint, graph, kOptimizer, kAverageSlot, weights)) return {};
   return {{Severity::kWarning, "checkpoint-no-averages", checkpoint.prefix(),
            "it holds no moving averages, so the weights themselves are used",

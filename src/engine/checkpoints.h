@@ -19,7 +19,7 @@ std::optional<int64_t> ReadStep(const CheckpointReader& checkpoint);
 // The dialect that a model must be built in to use the weights.
 Dialect ReadDialect(const CheckpointReader& checkpoint);
 
-// Both throw checkpoint-mismatch unless the checkpoint has every variable.
+// Both throw checkpoint-mismatch unless the checkpoint has the model's variables and no others.
 // The checkpoint must have a step. There is a warning if it lacks the optimiser's state.
 Findings RestoreState(const CheckpointReader& checkpoint, const Graph& graph, TrainingState& state);
 // There is a warning if it lacks the moving averages that are asked for.

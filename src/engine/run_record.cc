@@ -18,8 +18,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Dialect,  // NOLINT: the macro's own names.
                              {{Dialect::kKeras, "keras"},
                               {Dialect::kSlim, "slim"},
                               {Dialect::kTorch, "torch"}})
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRecord, dialect, seed, position, batch_size, micro_batch, pieces,
-                                   instruction_set)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRecord, dialect, seed, position, batch_size, micro_batch, memory_bytes,
+                                   records, pieces, instruction_set)
 
 void AddRunRecord(const RunRecord& record, CheckpointWriter& checkpoint) {
   nlohmann::json json = record;

@@ -17,6 +17,8 @@ struct RunRecord {
   int64_t position = 0;  // The samples read so far.
   int64_t batch_size = 0;
   int64_t micro_batch = 0;
+  int64_t memory_bytes = 0;  // What was last asked for, if anything.
+  int64_t records = 0;
   int pieces = 0;
   std::string instruction_set;
 

@@ -163,7 +163,7 @@ std::string ResolveCheckpoint(const std::string& path) {
   }
   const std::vector<std::string> nearby = ListCheckpoints(ParentFolder(path));
   throw Error("checkpoint-not-found", path,
-              fmt::format("there is no file {}", IndexPath(WithoutEnding(path))),
+              fmt::format("there is no such folder, and no file {}", IndexPath(WithoutEnding(path))),
               nearby.empty() ? "check the path; a relative one starts at the working folder"
                              : fmt::format("the latest checkpoint in that folder is {}", nearby.back()));
 }

@@ -137,7 +137,9 @@ std::string SerializeTable(const Table& table) {
 }
 
 Error CorruptCheckpoint(const std::string& where, const std::string& cause) {
-  return {"checkpoint-corrupt", where, cause, "copy or download the checkpoint again, or use an earlier one"};
+  return {"checkpoint-corrupt", where, cause,
+          "copy or download the checkpoint again, or go back to an earlier one by naming it in the first "
+          "line of the file \"checkpoint\""};
 }
 
 }  // namespace boxwright

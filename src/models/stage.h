@@ -13,7 +13,7 @@ namespace boxwright {
 
 // What the rows (anchors or proposals) of a batch should predict, image after image.
 struct StageTargets {
-  StageTargets(int64_t images, int64_t rows_per_image, int labels_per_box = 1);
+  StageTargets(int64_t image_count, int64_t rows_per_image, int labels_per_box = 1);
 
   template <typename T>
   std::span<T> Of(std::vector<T>& array, int64_t image) const {

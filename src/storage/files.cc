@@ -121,8 +121,9 @@ std::vector<std::string> Glob(const std::string& pattern) {
   if (Exists(pattern)) return {pattern};
   glob_t found{};
   const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
-  if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found) == GLOB_NOSPACE) throw std::bad_alloc();
+  if (glob(pattern.c_str(), GLOB_NOSORT | GLOB_MARK, nullptr, &found) == GLOB_NOSPACE) throw std::bad_alloc();
   std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  std::erase_if(paths, [](const std::string& path) { return path.ends_with('/'); });
   // Bytewise, so that the order of the data does not depend on the locale.
   std::ranges::sort(paths);
   return paths;

@@ -19,7 +19,7 @@ bool Exists(const std::string& path);
 bool IsFolder(const std::string& path);
 // The names (not paths) in a folder, sorted.
 std::vector<std::string> ListFolder(const std::string& folder);
-// The paths that match `*`, `?` and `[...]`, sorted; none is not an error. A path that exists is
+// The files that match `*`, `?` and `[...]`, sorted; none is not an error. A path that exists is
 // taken as it stands. As in a shell, wildcards pass over names that start with a dot.
 std::vector<std::string> Glob(const std::string& pattern);
 // With its parents. It may exist already.

@@ -39,7 +39,7 @@ std::vector<std::string> ListPhotos(const std::vector<std::string>& paths) {
     }
     const size_t before = photos.size();
     for (const std::string& name : ListFolder(path)) {
-      if (IsPhotoName(name)) photos.push_back(JoinPath(path, name));
+      if (IsPhotoName(name) && !IsFolder(JoinPath(path, name))) photos.push_back(JoinPath(path, name));
     }
     if (photos.size() == before) {
       throw Error("no-photos", path, "the folder holds no photos",

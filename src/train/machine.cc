@@ -1,7 +1,6 @@
 #include "train/machine.h"
 
 #include <sched.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -28,7 +27,8 @@ std::optional<int64_t> Number(const Path& file, int index = 0) {
 std::optional<int64_t> Field(const Path& file, const std::string& name) {
   std::ifstream in(file);
   for (std::string line; std::getline(in, line);) {
-    if (line.starts_with(name + " ")) return std::stoll(line.substr(name.size()));
+    if (line.starts_with(name + " ") || line.starts_with(name + "\t"))
+      return std::stoll(line.substr(name.size()));
   }
   return std::nullopt;
 }
@@ -80,10 +80,7 @@ int64_t AvailableBytes(const std::string& root) {
   return bytes;
 }
 
-int64_t PeakResidentBytes() {
-  rusage usage = {};
-  getrusage(RUSAGE_SELF, &usage);
-  return int64_t{usage.ru_maxrss} * 1024;
-}
+// Not by getrusage, whose figure starts at that of the parent process.
+int64_t PeakResidentBytes() { return Field("/proc/self/status", "VmHWM:").value_or(0) * 1024; }
 
 }  // namespace boxwright

@@ -8,9 +8,9 @@
 namespace boxwright {
 namespace {
 
-// The libraries, the compiled kernels and the executors' own tables.
+// The libraries and the executors' own tables.
 constexpr int64_t kProgramBytes = int64_t{96} << 20;
-// Its tiles, and the photo it is decoding.
+// Its tiles, and the rows it is resizing.
 constexpr int64_t kThreadBytes = int64_t{16} << 20;
 
 // Other programs need room to grow too.

@@ -32,7 +32,7 @@ class Rig {
   Device& device() { return *device_; }
   Runner& runner() { return runner_; }
 
-  // What is left of the budget for a pass, beside the program itself and `kept` bytes of weights.
+  // What is left of the budget for a pass, beside the program itself and `kept` bytes of weights and photos.
   int64_t BytesForPass(int64_t kept) const;
 
  private:

@@ -11,6 +11,18 @@
 #include "engine/evaluator.h"
 
 namespace boxwright {
+namespace {
+
+constexpr int64_t kFewestForBatchNorm = 4;
+
+bool UsesBatchStatistics(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(), [](const Node& node) {
+    const auto* norm = std::get_if<op::BatchNorm>(&node.op);
+    return norm != nullptr && norm->batch_statistics;
+  });
+}
+
+}  // namespace
 
 RunChoices::RunChoices(std::optional<RunRecord> saved, std::string where, const MachineOptions& machine,
                        std::optional<uint64_t> seed)
@@ -21,17 +33,27 @@ RunChoices::RunChoices(std::optional<RunRecord> saved, std::string where, const 
     record_.instruction_set = available.front();
   record_.instruction_set = machine.instruction_set.value_or(record_.instruction_set);
   record_.seed = seed.value_or(record_.seed);
+  record_.memory_bytes = machine.memory_bytes.value_or(record_.memory_bytes);
 }
 
-void RunChoices::FitBatch(const Job& job, const Runner& runner, int64_t bytes) {
+Findings RunChoices::FitBatch(const Job& job, const Runner& runner, int64_t bytes) {
   const int64_t batch = job.train.batch_size;
-  const int64_t wanted = record_.batch_size == batch ? record_.micro_batch : batch;
+  const bool as_before =
+      saved_ && saved_->batch_size == batch && saved_->memory_bytes == record_.memory_bytes;
+  const int64_t wanted = as_before ? record_.micro_batch : batch;
   const Resizer& resizer = job.model.resizer;
   int64_t most = runner.MostImages(Task::kTrain, wanted, LargestInput(resizer, wanted), bytes);
   if (most == 0) most = runner.MostImages(Task::kTrain, 1, LargestInput(resizer, 1), bytes);
   if (most == 0) throw TooLargeForMemory(runner, Task::kTrain, LargestInput(resizer, 1), bytes);
   record_.batch_size = batch;
   record_.micro_batch = DivideUp(batch, DivideUp(batch, most));
+  if (record_.micro_batch >= std::min(batch, kFewestForBatchNorm) ||
+      !UsesBatchStatistics(runner.detector().graph()))
+    return {};
+  return {{Severity::kWarning, "batch-parts-small", "--memory",
+           fmt::format("batch norm sees only {} of the batch's {} images at once, which learns less well",
+                       record_.micro_batch, batch),
+           "Give --memory a larger figure, or use smaller images."}};
 }
 
 Findings RunChoices::Departures() const {
@@ -44,6 +66,7 @@ Findings RunChoices::Departures() const {
   compare("seed", &RunRecord::seed);
   compare("instruction set", &RunRecord::instruction_set);
   compare("batch size", &RunRecord::batch_size);
+  compare("number of records", &RunRecord::records);
   compare("images at once", &RunRecord::micro_batch);
   if (changes.empty()) return {};
   return {{Severity::kWarning, "resume-differs", where_,

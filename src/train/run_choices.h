@@ -17,9 +17,11 @@ class RunChoices {
              std::optional<uint64_t> seed);
 
   // Splits the batch, if need be, so that a part fits in `bytes`. Throws out-of-memory if one image does not.
-  void FitBatch(const Job& job, const Runner& runner, int64_t bytes);
+  // Warns of parts too small for batch norm.
+  Findings FitBatch(const Job& job, const Runner& runner, int64_t bytes);
+  bool KeepsSplit() const { return saved_ && saved_->micro_batch == record_.micro_batch; }
 
-  // Its dialect and position are for the caller to set.
+  // Its dialect, position and records are for the caller to set.
   RunRecord& record() { return record_; }
   // A warning if the run cannot go on as it would have.
   Findings Departures() const;

@@ -8,7 +8,9 @@
 
 #include "base/stopwatch.h"
 #include "formats/checkpoint_folder.h"
+#include "storage/files.h"
 #include "train/event_log.h"
+#include "train/model_folder.h"
 #include "train/trained_model.h"
 
 namespace boxwright {
@@ -23,10 +25,11 @@ class Scorer {
 
   std::optional<ScoreResult> Once(const std::string& prefix) {
     const CheckpointReader checkpoint(prefix);
+    observer_.Report(CompareWithRun(job_, ParentFolder(prefix)));
     TrainedModel model(job_, checkpoint, options_.machine, observer_);
     Evaluator evaluator(model.runner(), job_.model, job_.eval_input.value(), job_.eval, job_.labels,
                         job_.train.add_regularization_loss);
-    evaluator.FitTo(model.BytesForPass());
+    evaluator.FitTo(model.BytesForPass() - evaluator.DecodingBytes());
     const int64_t step = ReadStep(checkpoint).value_or(0);
     std::optional<Evaluation> evaluation = Score(evaluator, model.weights(), step, observer_);
     if (!evaluation) return std::nullopt;

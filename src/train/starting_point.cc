@@ -7,11 +7,17 @@
 #include "engine/weights/open.h"
 #include "engine/weights/starting.h"
 #include "formats/checkpoint_folder.h"
+#include "storage/files.h"
 
 namespace boxwright {
 namespace {
 
 std::optional<CheckpointReader> FindResumable(const std::string& model_dir) {
+  if (IsFolder(JoinPath(model_dir, "checkpoint"))) {
+    throw Error("checkpoint-in-model-dir", model_dir,
+                "this is the folder of an exported model, not of a training run",
+                "Name it as fine_tune_checkpoint, and give --model_dir a new folder.");
+  }
   const std::optional<std::string> latest = LatestCheckpoint(model_dir);
   if (!latest) return std::nullopt;
   CheckpointReader checkpoint(*latest);

@@ -48,12 +48,14 @@ class Run {
         evaluation_log_(options.model_dir, job.eval.name),
         eval_every_n_(options.eval_every_n.value_or(options.checkpoint_every_n)) {
     observer.Report(FreezeVariables(job.train, rig_.detector()));
+    if (!start.checkpoint().empty()) observer.Report(CompareWithRun(job, options.model_dir));
     FitToMemory();
     start.Fill(rig_.detector().network(), Random(record_.seed).Fork("weights"), rig_.pool(), state_);
     record_.dialect = start.dialect();
     if (!start.record()) record_.position = state_.step * record_.batch_size;
+    record_.records = input_.records();
     observer.Report(choices_.Departures());
-    SaveJobFiles(job, options.config_path, options.model_dir);
+    if (!IsDone() || !start.record()) SaveJobFiles(job, options.config_path, options.model_dir);
     result_.checkpoint = start.checkpoint();
     saved_step_ = state_.step;
     // This finds a full disk before hours are spent.
@@ -75,12 +77,15 @@ class Run {
   int64_t PartCount() const { return DivideUp(record_.batch_size, record_.micro_batch); }
 
   void FitToMemory() {
-    const int64_t bytes = rig_.BytesForPass(state_.bytes());
-    choices_.FitBatch(job_, rig_.runner(), bytes);
-    if (eval_every_n_ == 0 || !job_.eval_input) return;
-    evaluator_.emplace(rig_.runner(), job_.model, *job_.eval_input, job_.eval, job_.labels,
-                       job_.train.add_regularization_loss);
-    evaluator_->FitTo(bytes);
+    if (eval_every_n_ > 0 && job_.eval_input) {
+      evaluator_.emplace(rig_.runner(), job_.model, *job_.eval_input, job_.eval, job_.labels,
+                         job_.train.add_regularization_loss);
+    }
+    const int64_t photos =
+        input_.DecodingBytes() * rig_.pool().size() + (evaluator_ ? evaluator_->DecodingBytes() : 0);
+    const int64_t bytes = rig_.BytesForPass(state_.bytes() + photos);
+    observer_.Report(choices_.FitBatch(job_, rig_.runner(), bytes));
+    if (evaluator_) evaluator_->FitTo(bytes);
   }
 
   void Announce() {
@@ -88,9 +93,10 @@ class Run {
       return observer_.Say(
           fmt::format("No steps remain of {}. Raise --num_train_steps to train on.", job_.train.steps));
     }
-    const std::string split = PartCount() == 1 ? ""
-                                               : fmt::format(" in {} parts of up to {} to fit the memory",
-                                                             PartCount(), record_.micro_batch);
+    const std::string split =
+        PartCount() == 1 ? ""
+                         : fmt::format(" in {} parts of up to {} {}", PartCount(), record_.micro_batch,
+                                       choices_.KeepsSplit() ? "as before" : "to fit the memory");
     observer_.Say(fmt::format(
         "Training {} on {} photos: batch {}{}, {} threads, {}, f32, seed {}.",
         job_.train.steps > 0 ? fmt::format("{} steps", job_.train.steps - state_.step) : "until stopped",

@@ -99,3 +99,13 @@ def test_a_bad_photo_is_an_error_and_the_rest_go_on(trained, folder):
 def test_no_photos_and_no_model_are_errors(trained, folder, tmp_path):
     assert trained.detect(tmp_path, status=1).finding("no-photos")
     assert trained.detect(folder, run="nowhere", status=1).finding("config-file-not-found")
+
+
+def test_an_override_can_rename_the_classes(job):
+    job.train()
+    (job.folder / "new.pbtxt").write_text("".join(f'item {{ id: {i} name: "new{i}" }}' for i in (1, 2, 3)))
+    draw_photo(0).image.save(job.folder / "a.jpg")
+    result = job.detect(
+        "a.jpg", "--min_score=0", override='train_input_reader { label_map_path: "new.pbtxt" }'
+    )
+    assert {found["class"][:3] for found in result.json["images"][0]["detections"]} == {"new"}

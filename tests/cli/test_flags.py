@@ -23,6 +23,8 @@ TRAIN = ["train", "pipeline.config", "--model_dir", "run"]
         ([*TRAIN, "--threads", "0"], "--threads"),
         ([*TRAIN, "--memory", "4"], "--memory"),
         ([*TRAIN, "--precision", "f16"], "--precision"),
+        ([*TRAIN, "--instruction_set", "sse"], "--instruction_set"),
+        (["detect", "--model_dir", "run", "a.jpg", "--min_score", "nan"], "--min_score"),
         (["detect", "--model_dir", "run"], "photos"),
         (["detect", "--model_dir", "run", "a.jpg", "--min_score", "50"], "--min_score"),
     ],
@@ -113,7 +115,29 @@ def test_flags_may_stand_beside_the_config_and_typed_ones_prevail(job, encoding)
     assert job.evaluate().json["findings"] == []
 
 
-@pytest.mark.parametrize("line", ["thread = 2", "threads = many", "threads: 2", "[train]\nthreads = 2"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "thread = 2",
+        "threads = many",
+        "threads: 2",
+        "[train]\nthreads = 2",
+        "num_train_steps = 1,004",
+        'checkpoint_dir = "run"',
+        "# Mine\rthreads = 0",
+    ],
+)
 def test_a_wrong_saved_flag_is_wrong_usage(job, line):
     (job.folder / "boxwright.toml").write_text(line)
     assert job.train(status=2).finding("usage")["where"].endswith("boxwright.toml")
+
+
+def test_numbers_are_decimal_and_a_tilde_is_the_home_folder(job, monkeypatch):
+    monkeypatch.setenv("HOME", str(job.folder / "home"))
+    assert job.train("--num_train_steps=010", "--model_dir=~/run").json["step"] == 10
+    assert (job.folder / "home/run/checkpoint").exists()
+
+
+def test_asking_for_scores_without_test_photos_draws_a_warning(job):
+    job.config.write_text(job.config.read_text().replace("eval_input_reader", "# eval_input_reader"))
+    assert job.train("--eval_every_n=1").finding("flag-no-effect")["where"] == "--eval_every_n"

@@ -1,6 +1,9 @@
 """How records reach a run, and how bad ones are reported."""
 
+import shutil
+
 import pytest
+from jobs import TRAIN_PHOTOS, Job
 from photos import CORNERS, draw_examples, draw_photo
 from tf_files import differing, to_record, write_records
 
@@ -103,3 +106,23 @@ def test_a_box_with_several_labels_teaches_them_all(job):
 
     assert classes("true") == {"plum", "apple"}
     assert classes("false") == {"plum"}
+
+
+@pytest.mark.parametrize("path", ["train*", r"data\train.record", r"data\\tr*"])
+def test_records_are_found_however_their_folder_is_named(boxwright, tmp_path, path):
+    job = Job(boxwright, tmp_path / "my [v2] job").write()
+    (job.folder / "train").mkdir()
+    (job.folder / "data").mkdir()
+    shutil.copy(job.folder / "train.record", job.folder / "data")
+    job.edit('"train.record"', f'"{path}"')
+    assert f"on {TRAIN_PHOTOS} photos" in job.train().stderr
+    assert f"on {TRAIN_PHOTOS} photos" in boxwright(*job.words("train", run="from outside")).stderr
+
+
+def test_the_memory_of_large_photos_is_counted(job):
+    flags = ("--memory=200M", "--threads=4", "--eval_every_n=0")
+    job.train(*flags)
+    photo = draw_photo(0)
+    photo.image = photo.image.resize((4000, 3000))
+    write_records(job.folder / "train.record", [photo.example()])
+    assert job.train(*flags, run="large", status=1).finding("out-of-memory")

@@ -132,12 +132,17 @@ def test_the_seed_and_the_split_are_kept_without_their_flags(job):
     assert resumed["micro_batch"] == first["micro_batch"] < 16
     job.train(*tight, "--num_train_steps=2", run="unbroken", override=override)
     assert not differing(job.saved(), job.saved("unbroken"))
+    roomy = job.train(*FLAGS, "--memory=2G", "--num_train_steps=3", override=override)
+    assert roomy.json["micro_batch"] == 16
+    assert roomy.finding("resume-differs")
 
 
 def test_a_run_that_cannot_go_on_as_it_would_have_says_so(job):
     job.train(*FLAGS)
     changed = optimizer("adam") + "train_config { batch_size: 2 }"
+    job.edit('"train.record"', '"test.record"')
     result = job.train("--num_train_steps=4", override=changed)
+    assert "records 22 is now 6" in result.finding("resume-differs")["message"]
     assert "batch size 4 is now 2" in result.finding("resume-differs")["message"]
     assert result.finding("checkpoint-no-optimizer")
 
@@ -157,12 +162,43 @@ def test_a_finished_run_is_left_as_it_is(job):
     assert again["metrics"] == first["metrics"]
 
 
-def test_another_model_is_refused_and_the_folder_kept(job):
+@pytest.mark.parametrize(
+    ("old", "new", "code"),
+    [
+        ("depth_multiplier: 0.25", "depth_multiplier: 0.5", "checkpoint-mismatch"),
+        ("num_layers: 3", "num_layers: 2", "checkpoint-mismatch"),
+        ("labels.pbtxt", "reordered.pbtxt", "label-map-changed"),
+    ],
+)
+def test_another_model_is_refused_and_the_folder_kept(job, old, new, code):
     job.train(*FLAGS)
     files = {path: path.read_bytes() for path in (job.folder / "run").glob("[!.]*.*")}
-    job.edit("depth_multiplier: 0.25", "depth_multiplier: 0.5")
-    assert job.train("--num_train_steps=5", status=1).finding("checkpoint-mismatch")
+    labels = (job.folder / "labels.pbtxt").read_text()
+    (job.folder / "reordered.pbtxt").write_text(labels.translate(str.maketrans("12", "21")))
+    job.edit(old, new)
+    assert job.train("--num_train_steps=5", status=1).finding(code)
+    assert job.evaluate(status=1).finding(code)
     assert files == {path: path.read_bytes() for path in files}
+
+
+def test_changed_settings_are_named_and_not_saved_until_a_step_uses_them(job):
+    job.train(*FLAGS)
+    saved = (job.folder / "run/pipeline.config").read_text()
+    job.edit("iou_threshold: 0.4", "iou_threshold: 0.5")
+    assert not job.evaluate().findings("model-changed")
+    job.edit("faster_rcnn_box_coder {}", "faster_rcnn_box_coder { y_scale: 3 }")
+    labels = job.folder / "labels.pbtxt"
+    labels.write_text(labels.read_text().replace('"plum"', '"Plum" display_name: "damson"'))
+    for result in (job.evaluate(), job.train(*FLAGS)):
+        assert "y_scale: 10 -> 3" in result.finding("model-changed")["message"]
+        assert "damson" in result.finding("label-map-changed")["message"]
+    assert (job.folder / "run/pipeline.config").read_text() == saved
+
+
+def test_an_exported_models_folder_is_not_trained_into(job):
+    (job.folder / "zoo/checkpoint").mkdir(parents=True)
+    assert job.train(run="zoo", status=1).finding("checkpoint-in-model-dir")
+    assert [path.name for path in (job.folder / "zoo").iterdir()] == ["checkpoint"]
 
 
 def test_a_nan_loss_names_the_step_and_keeps_the_last_good_checkpoint(job, unbroken):

@@ -92,7 +92,7 @@ def test_a_batch_that_does_not_fit_is_split(job):
     whole = job.train(*flags, run="whole", override=override).json
     split = job.train(*flags, "--memory=190M", run="split", override=override).json
     assert split["micro_batch"] < whole["micro_batch"] == 21
-    assert split["peak_rss_mib"] <= 190
+    assert 50 < split["peak_rss_mib"] <= 190
     assert split["total_loss"] == pytest.approx(whole["total_loss"], rel=1e-5)
     others = job.saved("split")
     for path, values in job.saved("whole").items():

@@ -56,7 +56,8 @@ std::optional<Box> PaintedBox(const Outcome& outcome, int channel) {
   std::optional<Box> box;
   for (int i = 0; i < Pixels(outcome.size); ++i) {
     if (outcome.levels[i * 3 + channel] < 128) continue;
-    const float y = i / outcome.size.width;
+    const int line = i / outcome.size.width;
+    const float y = line;
     const float x = i % outcome.size.width;
     box = box ? Box{box->ymin, std::min(box->xmin, x), y + 1, std::max(box->xmax, x + 1)}
               : Box{y, x, y + 1, x + 1};
@@ -68,8 +69,8 @@ std::optional<Box> PaintedBox(const Outcome& outcome, int channel) {
 void ExpectUniform(const Augmentation& step, const Image& image, float low, float high,
                    const std::function<float(const Outcome&)>& figure, bool render = true) {
   constexpr int kDraws = 1000;
-  std::vector<float> values;
-  for (int seed = 0; seed < kDraws; ++seed) values.push_back(figure(Apply({step}, seed, image, render)));
+  std::vector<float> values(kDraws);
+  for (int seed = 0; seed < kDraws; ++seed) values[seed] = figure(Apply({step}, seed, image, render));
   std::ranges::sort(values);
   SCOPED_TRACE("alternative " + std::to_string(step.index()));
   EXPECT_NEAR(values.front(), low, 0.01 * (high - low));
@@ -171,8 +172,8 @@ TEST(Augment, AnyChainWorksOnTheSmallestPhotos) {
               RandomBlackPatches{}, RandomPatchGaussian{}, RandomPadImage{}, RandomSquareCropByScale{0}});
   Random random(1);
   for (int seed = 0; seed < 400; ++seed) {
-    std::vector<Augmentation> steps;
-    for (int i = 0; i < 4; ++i) steps.push_back(all[random.Below(all.size())]);
+    std::vector<Augmentation> steps(4);
+    for (Augmentation& step : steps) step = all[random.Below(all.size())];
     const Outcome outcome = Apply(steps, seed, testing::Noise({1 + seed % 4, 1 + seed % 7}));
     ASSERT_TRUE(
         std::ranges::all_of(outcome.levels, [](float level) { return level >= 0 && level < 255.001; }));

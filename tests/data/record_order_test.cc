@@ -31,8 +31,8 @@ TEST(Permute, DrawsEveryOrderOfASmallSetAlike) {
 TEST(RecordOrder, EachEpochAndSeedHasItsOwnOrderOfAllRecords) {
   const auto epoch = [](uint64_t seed, int64_t number) {
     const RecordOrder order({{50}}, std::nullopt, Random(seed));
-    std::vector<int64_t> records;
-    for (int i = 0; i < 50; ++i) records.push_back(order.At(number * 50 + i).record);
+    std::vector<int64_t> records(50);
+    for (int i = 0; i < 50; ++i) records[i] = order.At(number * 50 + i).record;
     EXPECT_EQ(std::set(records.begin(), records.end()).size(), 50);
     return records;
   };

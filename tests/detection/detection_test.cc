@@ -99,6 +99,7 @@ std::vector<std::pair<int, int>> PlainNms(const NmsSettings& settings, const std
   std::vector<Detection> all;
   for (int c = 0; c < classes; ++c) {
     std::vector<Detection> ranked;
+    ranked.reserve(scores.size() / classes);
     for (int a = 0; a < scores.size() / classes; ++a) {
       ranked.push_back(
           {boxes[boxes.size() == scores.size() ? a * classes + c : a], c + 1, scores[a * classes + c], a});

@@ -201,10 +201,9 @@ TEST(Codec, RefusesFilesThatAreCutShort) {
   }
   const std::string jpeg = EncodeJpeg(Noise({200, 20}));
   Image part;
-  EXPECT_THAT(testing::ErrorText([&] {
-                DecodeRegion(jpeg.substr(0, jpeg.size() - 50), "", {0, 0, 1, 1}, part);
-              }),
-              HasSubstr("cut short"));
+  EXPECT_THAT(
+      testing::ErrorText([&] { DecodeRegion(jpeg.substr(0, jpeg.size() - 50), "", {0, 0, 1, 1}, part); }),
+      HasSubstr("cut short"));
 }
 
 TEST(Codec, DamagedFilesGiveAWholePictureOrAnError) {

@@ -76,9 +76,7 @@ TEST(LazyImage, ResizesByEachMethod) {
 TEST(LazyImage, RefusesToGrowWithoutBound) {
   const Image input({2, 2});
   LazyImage image(input);
-  EXPECT_THAT(testing::ErrorText([&] {
-                image.Resize({1 << 20, 1 << 20});
-              }),
+  EXPECT_THAT(testing::ErrorText([&] { image.Resize({1 << 20, 1 << 20}); }),
               ::testing::HasSubstr("image-too-large"));
 }
 
@@ -95,6 +93,7 @@ struct PlainImage {
   }
   void Become(Size new_size, const std::function<float(int, int, int)>& level) {
     std::vector<float> next;
+    next.reserve(Pixels(new_size) * 3);
     for (int i = 0; i < Pixels(new_size) * 3; ++i)
       next.push_back(level(i / 3 / new_size.width, i / 3 % new_size.width, i % 3));
     *this = {new_size, next};
@@ -197,8 +196,8 @@ TEST(Colour, AThirdOfATurnRotatesTheChannels) {
   const Image input = Noise({40, 41});
   LazyImage image(input);
   AdjustHue(-1.F / 3, image);
-  std::vector<float> expected;
-  for (size_t i = 0; i < input.rgb.size(); ++i) expected.push_back(input.rgb[i / 3 * 3 + (i + 1) % 3]);
+  std::vector<float> expected(input.rgb.size());
+  for (size_t i = 0; i < input.rgb.size(); ++i) expected[i] = input.rgb[i / 3 * 3 + (i + 1) % 3];
   EXPECT_LT(LargestGap(Levels(image), expected), 1e-3);
 }
 

@@ -112,11 +112,13 @@ TEST(AtomicWriter, AFullDiskLeavesTheOldFileAndNothingElse) {
 TEST(AtomicWriter, WhatAKilledProcessLeftCanBeCleared) {
   const TemporaryFolder folder;
   WriteFile(folder / ".notes.tmp", "a user's");
-  ChildProcess([&](const auto& ready) {
-    const AtomicWriter writer(folder / "file");
-    ready();
-    pause();
-  });
+  {
+    const ChildProcess killed([&](const auto& ready) {
+      const AtomicWriter writer(folder / "file");
+      ready();
+      pause();
+    });
+  }
   EXPECT_EQ(ListFolder(folder.path()).size(), 2);
   RemoveTemporaries(folder.path());
   EXPECT_THAT(ListFolder(folder.path()), ElementsAre(".notes.tmp"));

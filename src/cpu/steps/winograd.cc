@@ -89,7 +89,8 @@ class WinogradConv final : public Step {
     backward_.emplace(Plan(window, {output_size, of_patch_.from(), after}, out_, {input_size, tile}, in_));
     backward_->of_kernel = {down.of_taps.WithColumnsReversed(), across.of_taps.WithColumnsReversed()};
     workspace.size = backward_->size;
-    if (learns()) kernel_gradient_ = Reserve(workspace.size, out_, in_ * out_);
+    // Its rows are not padded, so a vector may reach past the last.
+    if (learns()) kernel_gradient_ = Reserve(workspace.size, out_, in_ * out_ + kLineFloats);
   }
 
   void Forward(const Pass& pass) override {

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace boxwright {
+
+// How the model of one resolved config differs from another's, in all but what is done to its finished
+// boxes: "modified: ssd.box_coder.faster_rcnn_box_coder.y_scale: 10 -> 5".
+std::vector<std::string> ModelChanges(std::string_view before, std::string_view after);
+
+}  // namespace boxwright
