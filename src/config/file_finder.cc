@@ -8,6 +8,7 @@
 
 #include "config/places.h"
 #include "storage/files.h"
+#include "storage/hub.h"
 
 namespace boxwright::config {
 namespace {
@@ -60,10 +61,10 @@ FileFinder::FileFinder(const std::string& config_path, Severity severity, std::s
 
 std::optional<std::string> FileFinder::Search(const std::string& path, Kind kind) const {
   if (path.empty()) return std::nullopt;
-  if (kind == Kind::kCheckpoint && path.starts_with("hf://")) return path;
+  if (kind == Kind::kCheckpoint && path.starts_with(kHubScheme)) return path;
   for (const std::string& folder : {std::string(), config_folder_}) {
+    const std::string start = (std::filesystem::current_path() / folder).string();
     for (const std::string& spelling : {path, WithSlashes(path)}) {
-      const std::string start = (std::filesystem::current_path() / folder).string();
       if (std::string whole = JoinPath(start, spelling); IsThere(whole, kind)) return whole;
       if (kind != Kind::kPattern) continue;
       if (std::string pattern = JoinPath(WithoutWildcards(start), spelling); !Glob(pattern).empty())

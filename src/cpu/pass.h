@@ -15,7 +15,7 @@ namespace boxwright::cpu {
 // What one thread keeps for itself.
 class Worker {
  public:
-  // One of a few buffers for tiles. It holds anything, until the same slot is asked for again.
+  // One of two buffers for tiles. It holds anything, until the same slot is asked for again.
   Rows<float> Scratch(int slot, Extent extent) {
     const int64_t floats = extent.rows * extent.channels;
     if (std::ssize(scratch_.at(slot).span()) < floats) scratch_[slot] = Pages(floats);
@@ -27,7 +27,7 @@ class Worker {
   }
 
  private:
-  std::array<Pages, 3> scratch_;
+  std::array<Pages, 2> scratch_;
 };
 
 // One of the parts of a parallel loop. Its sums are kept apart and added in the order of the index.

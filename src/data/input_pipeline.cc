@@ -96,7 +96,7 @@ int64_t BytesToDecode(const RecordIndex& index, int64_t number) {
   try {
     const RecordIndex::Record record = index.Read(number);
     const Size size = ReadImageSize(ParseExample(record.bytes, record.where).encoded_image, record.where);
-    return int64_t{size.height} * size.width * 3 + 2 * std::ssize(record.bytes);
+    return Pixels(size) * 3 + 2 * std::ssize(record.bytes);
   } catch (const Error&) {
     return 0;
   }
@@ -243,7 +243,9 @@ InputPipeline::~InputPipeline() = default;
 
 int64_t InputPipeline::records() const { return state_->records(); }
 std::optional<int64_t> InputPipeline::length() const { return state_->length(); }
-int64_t InputPipeline::DecodingBytes() const { return state_->DecodingBytes(); }
+int64_t InputPipeline::DecodingBytes(const ThreadPool& pool) const {
+  return state_->DecodingBytes() * pool.size();
+}
 Findings InputPipeline::TakeWarnings() { return state_->TakeWarnings(); }
 
 void InputPipeline::Read(int64_t first_position, int count, ThreadPool& pool, Batch& batch) {

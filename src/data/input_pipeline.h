@@ -29,8 +29,8 @@ class InputPipeline {
   // The number of positions, from num_epochs and sample_1_of_n_examples; none if endless.
   std::optional<int64_t> length() const;
 
-  // What each thread holds while it decodes, judged by the largest of a few photos.
-  int64_t DecodingBytes() const;
+  // What the threads decode into and then keep, judged by the largest of a few photos.
+  int64_t DecodingBytes(const ThreadPool& pool) const;
 
   // Fills `batch` with `count` samples from `first_position` on. They must lie within length().
   void Read(int64_t first_position, int count, ThreadPool& pool, Batch& batch);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 
 namespace boxwright {
 
@@ -10,6 +11,8 @@ struct Size {
 
   bool operator==(const Size&) const = default;
 };
+
+constexpr int64_t Pixels(Size size) { return int64_t{size.height} * size.width; }
 
 // Relative (0 to 1) unless a declaration says pixels.
 struct Box {

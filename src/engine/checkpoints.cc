@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "formats/checkpoint_folder.h"
+#include "formats/object_graph.h"
 
 namespace boxwright {
 namespace {
@@ -47,18 +48,15 @@ Error Mismatch(const CheckpointReader& checkpoint, std::string cause) {
 }
 
 // A smaller model would find all that it looks for, and the rest would be lost at the next save.
-void RefuseSurplus(const CheckpointReader& checkpoint, const Graph& graph) {
-  std::set<const CheckpointEntry*> used;
-  for (const Variable& variable : graph.variables()) used.insert(checkpoint.Find(variable.path));
+void RefuseSurplus(const CheckpointReader& checkpoint, const std::set<const CheckpointEntry*>& used) {
   for (const CheckpointEntry& entry : checkpoint.entries()) {
-    const size_t end = entry.key.find("/.");
-    const bool is_weight = entry.key.starts_with("model/") && end != std::string::npos &&
-                           entry.key.substr(end) == "/.ATTRIBUTES/VARIABLE_VALUE";
+    const std::string path = entry.key.substr(0, entry.key.find("/."));
+    const bool is_weight = entry.key.starts_with("model/") && entry.key == VariableKey(path);
     if (!is_weight || used.contains(&entry)) continue;
     throw Mismatch(
         checkpoint,
-        fmt::format("the checkpoint has {} of shape {}, but the config's model has no such variable",
-                    entry.key.substr(0, end), ToString(entry.shape)));
+        fmt::format("the checkpoint has {} of shape {}, but the config's model has no such variable", path,
+                    ToString(entry.shape)));
   }
 }
 
@@ -121,6 +119,7 @@ Findings RestoreWeights(const CheckpointReader& checkpoint, const Graph& graph, 
     throw Error("checkpoint-unsupported", checkpoint.prefix(), "this is a TensorFlow 1 checkpoint",
                 "Name it as fine_tune_checkpoint, and train into another folder.");
   }
+  std::set<const CheckpointEntry*> used;
   for (const Variable& variable : graph.variables()) {
     const CheckpointEntry* entry = checkpoint.Find(variable.path);
     if (entry == nullptr || entry->shape != variable.shape) {
@@ -130,8 +129,9 @@ Findings RestoreWeights(const CheckpointReader& checkpoint, const Graph& graph, 
                                  entry == nullptr ? "no such variable" : ToString(entry->shape)));
     }
     checkpoint.Read(*entry, variable.In(weights));
+    used.insert(entry);
   }
-  RefuseSurplus(checkpoint, graph);
+  RefuseSurplus(checkpoint, used);
   if (!averages || ReadSlot(checkpoint, graph, kOptimizer, kAverageSlot, weights)) return {};
   return {{Severity::kWarning, "checkpoint-no-averages", checkpoint.prefix(),
            "it holds no moving averages, so the weights themselves are used",

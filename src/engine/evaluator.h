@@ -29,8 +29,7 @@ class Evaluator {
   Evaluator(Runner& runner, const ModelSettings& model, const InputSettings& input, EvalSettings settings,
             LabelMap labels, bool penalizes);
 
-  // Of the photos that its threads hold. They stay held between runs.
-  int64_t DecodingBytes() const { return input_.DecodingBytes() * runner_.pool().size(); }
+  int64_t DecodingBytes() const { return input_.DecodingBytes(runner_.pool()); }
   // Chooses how many photos to run at once. Throws out-of-memory if one does not fit.
   void FitTo(int64_t bytes);
   std::optional<Evaluation> Run(std::span<const float> weights, const Progress& progress);

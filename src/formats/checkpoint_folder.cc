@@ -149,6 +149,8 @@ std::optional<std::string> LatestCheckpoint(const std::string& folder) {
   return saved.back().prefix;
 }
 
+bool IsExportedModel(const std::string& folder) { return IsFolder(JoinPath(folder, kStateName)); }
+
 std::string ResolveCheckpoint(const std::string& path) {
   if (IsCheckpoint(path)) return path;
   if (std::string prefix(WithoutEnding(path)); IsCheckpoint(prefix)) return prefix;

@@ -21,6 +21,9 @@ std::vector<std::string> ListCheckpoints(const std::string& folder);
 // Throws if the state file names one that is gone, since starting afresh would hide the loss.
 std::optional<std::string> LatestCheckpoint(const std::string& folder);
 
+// An exported model has its weights in a folder of the state file's name.
+bool IsExportedModel(const std::string& folder);
+
 // The prefix meant by a prefix, a .index or .data-* file, a state file, a folder of checkpoints, or
 // an exported model's folder. Throws if there is no checkpoint.
 std::string ResolveCheckpoint(const std::string& path);

@@ -17,8 +17,6 @@ inline uint8_t ToByte(float level) {
   return static_cast<uint8_t>(std::min(std::max(0.5F, level + 0.5F), 255.F));
 }
 
-constexpr int64_t Pixels(Size size) { return int64_t{size.height} * size.width; }
-
 // A rectangle of whole pixels.
 struct Rect {
   int top = 0;

@@ -13,7 +13,7 @@ namespace {
 
 // With zeros below and to the right of each image.
 std::vector<float> PaddedPixels(const Images& images, Size size) {
-  std::vector<float> pixels(images.count() * size.height * size.width * 3);
+  std::vector<float> pixels(images.count() * Pixels(size) * 3);
   const int64_t length = int64_t{images.size.width} * 3;
   for (int64_t image = 0; image < images.count(); ++image) {
     for (int y = 0; y < images.size.height; ++y) {

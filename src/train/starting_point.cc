@@ -7,13 +7,12 @@
 #include "engine/weights/open.h"
 #include "engine/weights/starting.h"
 #include "formats/checkpoint_folder.h"
-#include "storage/files.h"
 
 namespace boxwright {
 namespace {
 
 std::optional<CheckpointReader> FindResumable(const std::string& model_dir) {
-  if (IsFolder(JoinPath(model_dir, "checkpoint"))) {
+  if (IsExportedModel(model_dir)) {
     throw Error("checkpoint-in-model-dir", model_dir,
                 "this is the folder of an exported model, not of a training run",
                 "Name it as fine_tune_checkpoint, and give --model_dir a new folder.");

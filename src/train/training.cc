@@ -81,8 +81,7 @@ class Run {
       evaluator_.emplace(rig_.runner(), job_.model, *job_.eval_input, job_.eval, job_.labels,
                          job_.train.add_regularization_loss);
     }
-    const int64_t photos =
-        input_.DecodingBytes() * rig_.pool().size() + (evaluator_ ? evaluator_->DecodingBytes() : 0);
+    const int64_t photos = input_.DecodingBytes(rig_.pool()) + (evaluator_ ? evaluator_->DecodingBytes() : 0);
     const int64_t bytes = rig_.BytesForPass(state_.bytes() + photos);
     observer_.Report(choices_.FitBatch(job_, rig_.runner(), bytes));
     if (evaluator_) evaluator_->FitTo(bytes);

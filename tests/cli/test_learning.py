@@ -6,6 +6,7 @@ from itertools import groupby, islice
 
 import pytest
 from photos import CORNERS
+from starting_weights import starting_from
 from tf_files import write_records
 
 pytestmark = pytest.mark.slow
@@ -24,8 +25,7 @@ def learn(boxwright, shared, tmp_path):
             text, count = re.subn(rf"\b{field}: \S+", f"{field}: {value}", text)
             assert count, field
         if weights:
-            start = f'fine_tune_checkpoint: "hf://{weights}" fine_tune_checkpoint_type: "classification"'
-            override += f" train_config {{ {start} }}"
+            override += starting_from(f"hf://{weights}")
         config = tmp_path / "pipeline.config"
         config.write_text(text)
         flags = ["--model_dir", tmp_path / "run", "--config_override", override, "--json"]

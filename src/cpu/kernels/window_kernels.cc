@@ -52,6 +52,7 @@ template <typename Body>
 HWY_INLINE void ForEachSegment(Extent extent, std::span<const Tap> taps, Lookahead& lookahead,
                                const Body& body) {
   lookahead.Pace(extent.rows * DivideUp(extent.channels, kLanes));
+  const bool dense = IsDenseThreeByThree(taps);
   const int64_t segments = DivideUp(extent.rows, kSegmentPixels);
   for (int64_t segment = 0; segment < segments; ++segment) {
     const Range pixels = EvenPart(extent.rows, segments, segment);
@@ -60,7 +61,7 @@ HWY_INLINE void ForEachSegment(Extent extent, std::span<const Tap> taps, Lookahe
         body(group, pixels, lanes, lookahead.Take(pixels.size()));
       });
     };
-    IsDenseThreeByThree(taps) ? sweep(TapGroup<3, 3>{taps.data(), false}) : ForEachLooseGroup(taps, sweep);
+    dense ? sweep(TapGroup<3, 3>{taps.data(), false}) : ForEachLooseGroup(taps, sweep);
   }
 }
 

@@ -24,7 +24,7 @@ struct Gather {
 
   static Gather Identity(Size size) { return {size, size}; }
 
-  int64_t positions_per_image() const { return int64_t{grid.height} * grid.width; }
+  int64_t positions_per_image() const { return Pixels(grid); }
   bool IsIdentity() const {
     return grid == image && stride == 1 && taps.size() == 1 && taps[0].y == 0 && taps[0].x == 0;
   }

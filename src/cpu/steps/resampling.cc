@@ -126,7 +126,7 @@ class CropAndResize final : public Step {
     ForEachTile(pass, OutputExtent(), [&](const Piece& piece, Range rows) {
       for (int64_t row = rows.begin; row < rows.end; ++row) {
         const Rows<float> out = output().raw().From(row);
-        const Rows<const float> map = input()->raw().From(row / RowsPerImage() * MapPixels());
+        const Rows<const float> map = input()->raw().From(row / RowsPerImage() * Pixels(map_));
         std::fill_n(out.data, channels, 0.F);
         ForEachCorner(row, [&](int64_t pixel, float weight) {
           ScaleInto({1, channels}, map.From(pixel), weight, true, out);
@@ -140,17 +140,17 @@ class CropAndResize final : public Step {
   void Backward(const Pass& pass) override {
     pass.ForEachPiece(slices_.count(), [&](const Piece& piece) {
       const Range slice = slices_[piece.index];
-      const Rows<float> map = piece.worker.Scratch(0, {MapPixels(), slice.size()});
+      const Rows<float> map = piece.worker.Scratch(0, {Pixels(map_), slice.size()});
       const Rows<float> line = piece.worker.Scratch(1, {size_, slice.size()});
       for (int64_t image = 0; image < input()->shape()[0]; ++image) {
-        std::fill_n(map.data, MapPixels() * slice.size(), 0.F);
+        std::fill_n(map.data, Pixels(map_) * slice.size(), 0.F);
         for (int64_t row = image * RowsPerImage(); row < (image + 1) * RowsPerImage(); ++row) {
           if (row % size_ == 0) output().ReadGradient(Run(row, size_), slice, line);
           ForEachCorner(row, [&](int64_t pixel, float weight) {
             ScaleInto({1, slice.size()}, line.From(row % size_), weight, true, map.From(pixel));
           });
         }
-        input().Deposit(piece, Run(image * MapPixels(), MapPixels()), slice, map);
+        input().Deposit(piece, Run(image * Pixels(map_), Pixels(map_)), slice, map);
       }
     });
   }
@@ -158,7 +158,6 @@ class CropAndResize final : public Step {
   bool BackwardReads(int index) const override { return index == 1; }
 
  private:
-  int64_t MapPixels() const { return int64_t{map_.height} * map_.width; }
   int64_t RowsPerImage() const { return output().rows() / input()->shape()[0]; }
 
   // Where sample `index` falls along one side of the map. `low` and `high` are relative.

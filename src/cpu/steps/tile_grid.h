@@ -24,11 +24,6 @@ class TileGrid {
         down_(CountAlong(grid.height, tile.height, dilation)),
         across_(CountAlong(grid.width, tile.width, dilation)) {}
 
-  static int64_t CountAlong(int length, int tile, int dilation) {
-    const int span = tile * dilation;
-    return int64_t{length / span} * dilation + std::min(length % span, dilation);
-  }
-
   int64_t per_image() const { return down_ * across_; }
 
   // Calls visit(line, columns, pixels) for each line of a tile's patch, with the columns that are in the
@@ -50,6 +45,11 @@ class TileGrid {
   }
 
  private:
+  static int64_t CountAlong(int length, int tile, int dilation) {
+    const int span = tile * dilation;
+    return int64_t{length / span} * dilation + std::min(length % span, dilation);
+  }
+
   int64_t Start(int64_t index, int tile) const {
     return index / dilation_ * dilation_ * tile + index % dilation_;
   }

@@ -47,8 +47,6 @@ struct Transform {
   }
 };
 
-int64_t Area(Size size) { return int64_t{size.height} * size.width; }
-
 // A matrix for each point.
 struct Planes {
   int64_t offset = 0;
@@ -75,7 +73,7 @@ class WinogradConv final : public Step {
     of_patch_ = {down.of_inputs, across.of_inputs};
     of_tile_ = {down.of_outputs, across.of_outputs};
     to_tile_ = of_tile_.Transposed();
-    points_ = Area(of_patch_.to());
+    points_ = Pixels(of_patch_.to());
 
     const Size input_size = SizeOf(input()->shape());
     const Size output_size = SizeOf(output().shape());
@@ -201,7 +199,7 @@ class WinogradConv final : public Step {
   void TransformKernel(const Pass& pass, const Sweep& sweep, float* base, bool transposed) const {
     const int64_t width = PanelWidth();
     const int64_t depth = sweep.source.channels;
-    const int64_t taps = Area(sweep.of_kernel.from());
+    const int64_t taps = Pixels(sweep.of_kernel.from());
     const int64_t panels = DivideUp(sweep.target.channels, width);
     const int64_t layers = DivideUp(depth, kLineFloats);
     ForEachGroup(pass, panels * layers, kLineFloats * width, [&](const Piece& piece, Range squares) {
@@ -231,7 +229,7 @@ class WinogradConv final : public Step {
     const int64_t stride = side.planes.row_stride;
     const int64_t width = side.patch.size.width;
     ForEachGroup(pass, tiles.size(), stride, [&](const Piece& piece, Range group) {
-      const Rows<float> cells = piece.worker.Tile(0, {Area(side.patch.size), group.size() * stride});
+      const Rows<float> cells = piece.worker.Tile(0, {Pixels(side.patch.size), group.size() * stride});
       for (int64_t i = 0; i < group.size(); ++i) {
         sweep.grid.ForEachLine(tiles.begin + group.begin + i, side.patch,
                                [&](int64_t y, Range inside, Run run) {
@@ -263,7 +261,7 @@ class WinogradConv final : public Step {
     const Side& side = sweep.target;
     const int64_t stride = side.planes.row_stride;
     ForEachGroup(pass, tiles.size(), stride, [&](const Piece& piece, Range group) {
-      const Rows<float> cells = piece.worker.Tile(0, {Area(side.patch.size), group.size() * stride});
+      const Rows<float> cells = piece.worker.Tile(0, {Pixels(side.patch.size), group.size() * stride});
       to_tile_.Apply(piece.worker, group.size() * stride, side.planes.Through(base, group.begin * stride),
                      cells);
       for (int64_t i = 0; i < group.size(); ++i) {
@@ -309,7 +307,7 @@ std::optional<Size> WinogradTile(const Window& window, const StepParts& parts) {
       parts.tuning.direct_cost * static_cast<double>(parts.output.rows() * window.taps() * in * out);
   for (int height = 1; height <= longest(window.size.height); ++height) {
     for (int width = 1; width <= longest(window.size.width); ++width) {
-      const int64_t points = Area({height + window.size.height - 1, width + window.size.width - 1});
+      const int64_t points = Pixels({height + window.size.height - 1, width + window.size.width - 1});
       const int64_t tiles =
           parts.output.shape()[0] * TileGrid(size, {height, width}, window.dilation).per_image();
       const auto cost =
