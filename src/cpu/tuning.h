@@ -4,11 +4,14 @@
 #include <bit>
 #include <cstdint>
 
+#include "graph/precision.h"
+
 namespace boxwright::cpu {
 
 // How work is cut up. It fixes the order of every sum, so results depend on it and not on the threads.
 struct Tuning {
-  int pieces = 32;               // The most that one loop is cut into. A power of two.
+  int pieces = 32;  // The most that one loop is cut into. A power of two.
+  Precision precision = Precision::kF32;
   int64_t tile_floats = 32768;   // What a tile's operands should come to.
   int64_t min_tile_rows = 120;   // Fewer would not repay the reading of a layer's weights.
   int64_t min_slice = 128;       // The narrowest slice of channels.

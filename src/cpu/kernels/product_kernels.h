@@ -23,6 +23,7 @@ struct Panels {
   const float* data = nullptr;
   int64_t row_stride = 0;
   int64_t panel_stride = 0;
+  bool paired = false;  // It holds bf16, as PackedMatrix lays that out.
 };
 
 // c[m, n] = a[m, k] * b[k, n], or that added to c.
@@ -34,6 +35,7 @@ struct Product {
   Panels b;
   Rows<float> c;
   bool add = false;
+  bool a_has_zeros = false;  // Perhaps enough to be worth skipping, as after a ReLU.
 };
 
 struct ProductKernels {
