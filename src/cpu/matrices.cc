@@ -1,7 +1,9 @@
 #include "cpu/matrices.h"
 
 #include <algorithm>
+#include <stdexcept>
 
+#include "cpu/kernels/pair_kernels.h"
 #include "cpu/kernels/tensor_kernels.h"
 
 namespace boxwright::cpu {
@@ -16,9 +18,31 @@ void Copy(Extent extent, Elements from, Rows<float> to) {
   }
 }
 
+const PairKernels& Pairs() { return PairKernels::Get(ChosenBfloat16Engine()); }
+
 }  // namespace
 
+void Multiply(const Product& product, Lookahead& lookahead, Precision precision) {
+  const bool in_pairs = precision == Precision::kBf16;
+  if (product.b.paired ? !in_pairs : in_pairs && product.b.panel_stride != PanelWidth()) {
+    throw std::logic_error("a matrix was packed for another precision");
+  }
+  (in_pairs ? Pairs().multiply : ProductKernels::Get().multiply)(product, lookahead);
+}
+
+int64_t PackedMatrix::Size(Extent extent, Precision precision) {
+  if (precision == Precision::kBf16) return PaddedPairs(extent.rows) * RoundUp(extent.channels, kTileSide);
+  return RoundUp(extent.rows * RoundUp(extent.channels, PanelWidth()), kLineFloats);
+}
+
+Panels PackedMatrix::From(int64_t column) const {
+  if (precision_ == Precision::kF32) return {data_ + column * rows_, width_, width_ * rows_};
+  if (column % kTileSide != 0) throw std::logic_error("a product begins inside a panel");
+  return PairedMatrix{data_, rows_}.From(column);
+}
+
 void PackedMatrix::Set(Range rows, Range columns, Elements values) const {
+  if (precision_ == Precision::kBf16) return Pairs().set({data_, rows_}, rows, columns, values);
   const auto copy = [&](int64_t row, int64_t column) {
     Copy({std::min(kLineFloats, rows.end - row), std::min(width_, columns.end - column)},
          values.From(row - rows.begin, column - columns.begin),

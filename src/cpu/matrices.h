@@ -2,16 +2,18 @@
 
 #include "base/arithmetic.h"
 #include "cpu/kernels/product_kernels.h"
+#include "graph/precision.h"
 
 namespace boxwright::cpu {
 
 inline int64_t PanelWidth() { return ProductKernels::Get().panel_width; }
-inline void Multiply(const Product& product, Lookahead& lookahead) {
-  ProductKernels::Get().multiply(product, lookahead);
-}
-inline void Multiply(const Product& product) {
+
+// In bf16 both operands are rounded to the nearest, and sums are floats. One of the strides of `a` must then
+// be 1, and `b` is either a PackedMatrix of that precision or PanelsOf() some rows.
+void Multiply(const Product& product, Lookahead& lookahead, Precision precision = Precision::kF32);
+inline void Multiply(const Product& product, Precision precision = Precision::kF32) {
   Lookahead nothing;
-  Multiply(product, nothing);
+  Multiply(product, nothing, precision);
 }
 
 // A stride for rows that a product reads: whole cache lines, and an odd number of them, so that the rows
@@ -22,19 +24,22 @@ inline Panels PanelsOf(Rows<const float> padded) { return {padded.data, padded.s
 // Room for the right side of a product, with each panel in one stretch of memory.
 class PackedMatrix {
  public:
-  PackedMatrix(float* data, int64_t rows) : data_(data), rows_(rows) {}
+  PackedMatrix(float* data, int64_t rows, Precision precision = Precision::kF32)
+      : data_(data), rows_(rows), precision_(precision) {}
 
-  static int64_t Size(Extent extent) {
-    return RoundUp(extent.rows * RoundUp(extent.channels, PanelWidth()), kLineFloats);
-  }
+  // In floats.
+  static int64_t Size(Extent extent, Precision precision = Precision::kF32);
 
-  // A column that is named here must be the first of a panel.
+  // The first column is a multiple of PanelWidth(). Threads may set any rows at once, but in bf16 a row at an
+  // odd boundary is slow.
   void Set(Range rows, Range columns, Elements values) const;
-  Panels From(int64_t column) const { return {data_ + column * rows_, width_, width_ * rows_}; }
+  // The column is a multiple of PanelWidth() and, in bf16, of 16.
+  Panels From(int64_t column) const;
 
  private:
   float* data_;
   int64_t rows_;
+  Precision precision_;
   int64_t width_ = PanelWidth();
 };
 

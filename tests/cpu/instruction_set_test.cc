@@ -33,6 +33,22 @@ TEST(InstructionSet, AnUnknownOneIsRefusedWithTheChoices) {
               ::testing::AllOf(::testing::HasSubstr("[instruction-set]"), ::testing::HasSubstr("baseline")));
 }
 
+TEST(InstructionSet, NamesTheEngineForBfloat16) {
+  const std::string name = SetUnderTest();
+  EXPECT_EQ(ChosenBfloat16Engine() == Bfloat16Engine::kAmx, name == "amx");
+  EXPECT_EQ(ChosenBfloat16Engine() == Bfloat16Engine::kAvx512, name == "avx512_bf16");
+}
+
+TEST(InstructionSet, FloatsUseNothingBeyondAvx512) {
+  for (const std::string name : {"amx", "avx512_bf16", "avx512"}) {
+    EXPECT_EQ(UsedInstructionSet(name, Precision::kF32), "avx512");
+    EXPECT_EQ(UsedInstructionSet(name, Precision::kBf16), name);
+  }
+  for (const std::string name : {"avx2", "baseline", "mmx"}) {
+    EXPECT_EQ(UsedInstructionSet(name, Precision::kF32), name);
+  }
+}
+
 #ifdef __x86_64__
 TEST(InstructionSet, TheLimitHoldsAfterTheSetsAreListedAgain) {
   EXPECT_EQ(AvailableInstructionSets().back(), "baseline");
