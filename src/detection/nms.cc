@@ -1,6 +1,7 @@
 #include "detection/nms.h"
 
 #include <algorithm>
+#include <climits>
 #include <optional>
 #include <tuple>
 
@@ -25,10 +26,10 @@ struct Candidate {
 // Keeps the best `count` of what it is offered, in time linear in the offers.
 class Shortlist {
  public:
-  Shortlist(size_t count, float lowest_score) : count_(count), lowest_score_(lowest_score) {}
+  Shortlist(size_t count, float lowest_score) : count_(count), worst_{lowest_score, INT_MAX} {}
 
-  // A lower score has no chance.
-  float lowest_score() const { return lowest_score_; }
+  // Only what is better than this has a chance.
+  const Candidate& worst() const { return worst_; }
 
   void Offer(const Candidate& candidate) {
     candidates_.push_back(candidate);
@@ -45,14 +46,25 @@ class Shortlist {
   void Trim() {
     const auto last = candidates_.begin() + static_cast<std::ptrdiff_t>(count_) - 1;
     std::nth_element(candidates_.begin(), last, candidates_.end());
-    lowest_score_ = last->score;
+    worst_ = *last;
     candidates_.resize(count_);
   }
 
   size_t count_;
-  float lowest_score_;
+  Candidate worst_;
   std::vector<Candidate> candidates_;
 };
+
+// Counts rather than searches, so that it is vectorised. It dismisses nearly every anchor.
+bool AnyPasses(std::span<const float> scores, float bar, bool ties_count) {
+  int count = 0;
+  if (ties_count) {
+    for (const float score : scores) count += static_cast<int>(score >= bar);
+  } else {
+    for (const float score : scores) count += static_cast<int>(score > bar);
+  }
+  return count > 0;
+}
 
 // Goes through all classes at once, best score first. That gives what suppressing each class and then
 // sorting gives, but can stop at the last detection wanted, having sorted only a shortlist.
@@ -103,7 +115,7 @@ class Selection {
     // As in the original, a negative score is never a detection, whatever the threshold.
     Shortlist shortlist(count, 0);
     const auto consider = [&](const Candidate& candidate) {
-      if (candidate.score >= shortlist.lowest_score() && candidate.score > settings_.score_threshold &&
+      if (candidate < shortlist.worst() && candidate.score > settings_.score_threshold &&
           !IsFull(candidate.group) && (!last || *last < candidate)) {
         shortlist.Offer(candidate);
       }
@@ -111,16 +123,18 @@ class Selection {
     for (int anchor = 0; anchor < anchors_; ++anchor) {
       const float* row =
           &scores_.values[static_cast<size_t>(anchor) * scores_.columns + scores_.first_class_column];
-      // This vectorised count dismisses nearly every row.
-      const float bar = std::max(shortlist.lowest_score(), settings_.score_threshold);
-      int contenders = 0;
-      for (int i = 0; i < classes_; ++i) contenders += static_cast<int>(row[i] >= bar);
-      if (contenders == 0) continue;
+      const Candidate& worst = shortlist.worst();
+      // A later anchor wins a tie only in an earlier group.
+      const bool ties_count = worst.group > 0 && worst.score > settings_.score_threshold;
+      const float bar = std::max(worst.score, settings_.score_threshold);
+      if (!AnyPasses({row, row + classes_}, bar, ties_count)) continue;
       if (settings_.class_agnostic) {
         const auto best = static_cast<int>(std::max_element(row, row + classes_) - row);
         consider({row[best], 0, anchor, best});
       } else {
-        for (int i = 0; i < classes_; ++i) consider({row[i], i, anchor, i});
+        for (int i = 0; i < classes_; ++i) {
+          if (row[i] >= bar) consider({row[i], i, anchor, i});
+        }
       }
     }
     return std::move(shortlist).Sorted();

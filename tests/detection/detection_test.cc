@@ -126,6 +126,14 @@ std::vector<std::pair<int, int>> PlainNms(const NmsSettings& settings, const std
   return chosen;
 }
 
+std::vector<std::pair<int, int>> ClassesAndAnchors(const NmsSettings& settings, const std::vector<Box>& boxes,
+                                                   const std::vector<float>& scores, int classes) {
+  std::vector<std::pair<int, int>> chosen;
+  for (const Detection& d : SuppressNonMaxima(settings, boxes, {scores, classes, 0}, {0, 0, 1, 1}))
+    chosen.emplace_back(d.class_id, d.source);
+  return chosen;
+}
+
 TEST(SuppressNonMaxima, AgreesWithItsDefinition) {
   for (int seed = 0; seed < 200; ++seed) {
     Random random(seed);
@@ -138,11 +146,21 @@ TEST(SuppressNonMaxima, AgreesWithItsDefinition) {
     const NmsSettings settings = {0.1F, static_cast<float>(random.Below(5)) / 4,
                                   1 + static_cast<int>(random.Below(15)),
                                   1 + static_cast<int>(random.Below(20))};
-    std::vector<std::pair<int, int>> chosen;
-    for (const Detection& d : SuppressNonMaxima(settings, boxes, {scores, classes, 0}, {0, 0, 1, 1})) {
-      chosen.emplace_back(d.class_id, d.source);
-    }
-    ASSERT_EQ(chosen, PlainNms(settings, boxes, scores, classes)) << seed;
+    ASSERT_EQ(ClassesAndAnchors(settings, boxes, scores, classes), PlainNms(settings, boxes, scores, classes))
+        << seed;
+  }
+}
+
+TEST(SuppressNonMaxima, AgreesWithItsDefinitionWhenScoresTie) {
+  for (int seed = 0; seed < 60; ++seed) {
+    Random random(seed);
+    const int classes = 1 + seed % 5;
+    const std::vector<Box> boxes = RandomBoxes(random, 200);
+    std::vector<float> scores(boxes.size() * classes);
+    for (float& score : scores) score = random.Below(10) < seed % 3 ? 0.5F : 0;
+    const NmsSettings settings = {seed % 2 == 0 ? -1.F : 0.F, 0.25F, 2 + seed % 7, 1 + seed % 11};
+    ASSERT_EQ(ClassesAndAnchors(settings, boxes, scores, classes), PlainNms(settings, boxes, scores, classes))
+        << seed;
   }
 }
 
