@@ -87,7 +87,15 @@ Figures Summarise(const std::vector<Outcome>& ranked, int64_t box_count, int ran
   double hits_1 = 0;
   double hits_10 = 0;
   double hits_100 = 0;
+  // Most detections miss at every threshold, and are counted for all the curves at once.
+  int64_t misses = 0;
   for (const Outcome& outcome : ranked) {
+    if (outcome.hit[range] == 0 && (outcome.ignored[range] == 0 || outcome.ignored[range] == UINT16_MAX)) {
+      misses += outcome.ignored[range] == 0 ? 1 : 0;
+      continue;
+    }
+    for (PrecisionCurve& curve : curves) curve.AddMisses(misses);
+    misses = 0;
     int hits = 0;
     for (int t = 0; t < kThresholds; ++t) {
       const int hit = outcome.hit[range] >> t & 1;
@@ -156,21 +164,23 @@ void CocoEvaluator::AddClass(std::span<const Object> objects, std::span<const De
   for (int rank = 0; rank < std::min<size_t>(detections.size(), kMaxDetections); ++rank) {
     const Box& box = detections[rank].box;
     neighbours.clear();
+    double closest = 0;
     for (int row = 0; row < objects.size(); ++row) {
       const double overlap = Overlap(box, objects[row]);
       if (overlap >= Threshold(0)) neighbours.push_back({row, overlap});
+      closest = std::max(closest, overlap);
     }
     Outcome outcome = {detections[rank].score, rank};
     for (int range = 0; range < kSizeRanges; ++range) {
-      for (int t = 0; t < kThresholds; ++t) {
+      for (int t = 0; t < kThresholds && Threshold(t) <= closest; ++t) {
         const auto bit = static_cast<uint16_t>(1 << t);
         if (const std::optional<int> row = Choose(neighbours, objects, taken[range], range, t)) {
           (Counts(objects[*row], range) ? outcome.hit : outcome.ignored)[range] |= bit;
           if (!objects[*row].is_crowd) taken[range][*row] |= bit;
-        } else if (!InRange(AreaOf(box), range)) {
-          outcome.ignored[range] |= bit;
         }
       }
+      // A miss counts only in the range of its own size.
+      if (!InRange(AreaOf(box), range)) outcome.ignored[range] = ~outcome.hit[range];
     }
     record.outcomes.push_back(outcome);
   }

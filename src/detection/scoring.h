@@ -27,6 +27,7 @@ class PrecisionCurve {
     ++detections_;
     if (hit) precisions_.push_back(static_cast<double>(precisions_.size() + 1) / detections_);
   }
+  void AddMisses(int64_t count) { detections_ += static_cast<double>(count); }
 
   // For each hit, the best precision at its recall or a higher one.
   std::vector<double> Envelope() &&;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <numeric>
 #include <utility>
 
 #include "detection/pascal_metrics.h"
@@ -64,10 +65,12 @@ class Scores {
   std::map<EvalSettings::Metric, PascalEvaluator> others_;
 };
 
-double Penalties(const Graph& graph, std::span<const float> weights) {
-  double sum = 0;
-  for (const FlatPiece& piece : FlatPieces(graph)) sum += PenaltyOf(piece, weights);
-  return sum;
+double Penalties(const Runner& runner, std::span<const float> weights) {
+  const std::vector<FlatPiece> pieces = FlatPieces(runner.detector().graph());
+  std::vector<double> parts(pieces.size());
+  runner.pool().ParallelFor(std::ssize(pieces),
+                            [&](int64_t i, int) { parts[i] = PenaltyOf(pieces[i], weights); });
+  return std::accumulate(parts.begin(), parts.end(), 0.0);
 }
 
 }  // namespace
@@ -120,8 +123,7 @@ std::optional<Evaluation> Evaluator::Run(std::span<const float> weights, const P
     }
   }
   scores.Write(evaluation);
-  const auto penalty =
-      penalizes_ ? std::optional(Penalties(runner_.detector().graph(), weights)) : std::nullopt;
+  const auto penalty = penalizes_ ? std::optional(Penalties(runner_, weights)) : std::nullopt;
   for (const Loss& loss : totals.Losses(penalty)) evaluation.metrics.push_back({loss.tag, loss.value});
   return evaluation;
 }
