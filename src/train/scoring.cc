@@ -37,11 +37,12 @@ class Scorer {
 
   std::optional<ScoreResult> Once(const std::string& prefix) {
     const CheckpointReader checkpoint(prefix);
-    observer_.Report(CompareWithRun(job_, ParentFolder(prefix)));
+    if (!survey_) observer_.Report(CompareWithRun(job_, ParentFolder(prefix)));
     TrainedModel model(job_, checkpoint, options_.machine, observer_);
     Evaluator evaluator(model.runner(), job_.model, job_.eval_input.value(), job_.eval, job_.labels,
                         job_.train.add_regularization_loss);
-    const PassPlan pass = PlanEvaluation(job_, model.rig(), evaluator.input().Survey()).pass;
+    if (!survey_) survey_ = evaluator.input().Survey();
+    const PassPlan pass = PlanEvaluation(job_, model.rig(), *survey_).pass;
     evaluator.SetPace(pass.images, pass.readers);
     const int64_t step = ReadStep(checkpoint).value_or(0);
     std::optional<Evaluation> evaluation = Score(evaluator, model.weights(), step, observer_);
@@ -105,6 +106,7 @@ class Scorer {
   const ScoreOptions& options_;
   Observer& observer_;
   EvaluationLog log_;
+  std::optional<InputSurvey> survey_;  // From the first checkpoint on.
   Stopwatch since_scoring_;
   std::pair<std::string, int64_t> peeked_;
 };
