@@ -21,7 +21,8 @@
 namespace boxwright {
 namespace {
 
-constexpr int64_t kMostBytesWaiting = int64_t{192} << 20;
+// Enough for each thread to draw on a photo of 12 megapixels.
+constexpr int64_t kBytesWaitingPerThread = int64_t{96} << 20;
 
 bool IsPhotoName(const std::string& name) {
   return !name.starts_with('.') && !name.ends_with(kDrawnPhotoEnding) && HasPhotoExtension(name);
@@ -70,7 +71,7 @@ class Detecting {
         model_(job, CheckpointReader(ResolveCheckpoint(options.model_dir)), options.machine, observer),
         memory_(PlanDetection(job, model_.rig())) {}
 
-  // Photos wait until there are enough for a pass, or for the memory.
+  // Photos wait until there are enough for a pass and for each thread to decode one, or for the memory.
   void Add(const std::string& path) {
     std::optional<Photo> photo;
     try {
@@ -78,29 +79,31 @@ class Detecting {
     } catch (const Error& error) {
       return observer_.Report(error.findings());
     }
-    if (waiting_bytes_ + photo->bytes > std::min(Room() / 2, kMostBytesWaiting)) Flush();
-    waiting_bytes_ += photo->bytes;
+    const int threads = model_.rig().threads();
+    // The plan counts the pixels of one pass.
+    const int64_t pixel_bytes =
+        std::ssize(waiting_) < PassSize() ? 0 : 3 * kFloatBytes * Pixels(LargestInput(job_.model.resizer, 1));
+    const int64_t bytes = photo->bytes + pixel_bytes;
+    if (waiting_bytes_ + bytes > std::min(Room() / 2, kBytesWaitingPerThread * threads)) Flush();
+    waiting_bytes_ += bytes;
     waiting_.push_back(*std::move(photo));
     // The other half of the room is for the next file, which is read before its needs are known.
-    if (std::ssize(waiting_) == memory_.pass.images || waiting_bytes_ > Room() / 2) Flush();
+    if (std::ssize(waiting_) == RoundUp(threads, PassSize()) || waiting_bytes_ > Room() / 2) Flush();
   }
 
   void Flush() {
     const std::vector<Photo> photos = std::exchange(waiting_, {});
     waiting_bytes_ = 0;
-    if (photos.empty()) return;
-    std::vector<std::optional<PhotoResult>> results = FillBatch(photos);
-    if (std::ranges::none_of(results, &std::optional<PhotoResult>::has_value)) return;
-    Runner& runner = model_.runner();
-    const Outcome outcome = runner.Forward(Task::kDetect, batch_, model_.weights(), Random(0)).outcome;
-    for (size_t i = 0; i < results.size(); ++i) {
-      std::optional<PhotoResult>& result = results[i];
-      if (!result) continue;
-      std::ranges::copy_if(outcome.detections[i], std::back_inserter(result->detections),
-                           [&](const Detection& found) { return found.score >= options_.min_score; });
-      if (options_.out) result->drawn = NewName(result->path);
+    std::vector<std::optional<PhotoResult>> results = FillBatches(photos);
+    for (int64_t pass = 0; pass < std::ssize(batches_); ++pass) {
+      if (pass > 0 && observer_.ShouldStop()) {
+        results.resize(pass * PassSize());
+        break;
+      }
+      Run(batches_[pass], std::span(results).subspan(pass * PassSize(), batches_[pass].samples.size()));
     }
-    runner.pool().ParallelFor(std::ssize(results), [&](int64_t i, int) {
+    batches_.resize(1);
+    model_.runner().pool().ParallelFor(std::ssize(results), [&](int64_t i, int) {
       const std::optional<PhotoResult>& result = results[i];
       if (!result || !result->drawn) return;
       Image picture = DecodeUpright(photos[i].encoded, photos[i].path);
@@ -114,6 +117,20 @@ class Detecting {
 
  private:
   int64_t Room() const { return memory_.budget - memory_.worst_peak; }
+  int64_t PassSize() const { return memory_.pass.images; }
+
+  void Run(const Batch& batch, std::span<std::optional<PhotoResult>> results) {
+    if (std::ranges::none_of(results, &std::optional<PhotoResult>::has_value)) return;
+    const Outcome outcome =
+        model_.runner().Forward(Task::kDetect, batch, model_.weights(), Random(0)).outcome;
+    for (size_t i = 0; i < results.size(); ++i) {
+      std::optional<PhotoResult>& result = results[i];
+      if (!result) continue;
+      std::ranges::copy_if(outcome.detections[i], std::back_inserter(result->detections),
+                           [&](const Detection& found) { return found.score >= options_.min_score; });
+      if (options_.out) result->drawn = NewName(result->path);
+    }
+  }
 
   Photo Read(const std::string& path) const {
     Photo photo = {path, ReadFile(path, kMaxPhotoFileBytes)};
@@ -133,26 +150,34 @@ class Detecting {
   }
 
   // A photo that cannot be decoded has no result, and a blank in its place.
-  std::vector<std::optional<PhotoResult>> FillBatch(std::span<const Photo> photos) {
+  std::vector<std::optional<PhotoResult>> FillBatches(std::span<const Photo> photos) {
     const Resizer& resizer = job_.model.resizer;
     const PixelScaling& scaling = model_.runner().detector().network().scaling;
     std::vector<LazyImage> views;
     std::vector<Size> sizes;
     for (const Photo& photo : photos)
       sizes.push_back(views.emplace_back(ViewUpright(photo.encoded, photo.path)).size());
-    batch_.Reset(static_cast<int>(photos.size()), BatchSize(sizes, resizer));
+    batches_.resize(DivideUp(std::ssize(photos), PassSize()));
+    for (int64_t first = 0; Batch& batch : batches_) {
+      const int64_t count = std::min(PassSize(), std::ssize(photos) - first);
+      batch.Reset(static_cast<int>(count), BatchSize(std::span(sizes).subspan(first, count), resizer));
+      first += count;
+    }
     std::vector<std::optional<PhotoResult>> results(photos.size());
     std::vector<Findings> faults(photos.size());
     model_.runner().pool().ParallelFor(std::ssize(photos), [&](int64_t i, int) {
+      const auto place = [&](LazyImage& view) {
+        batches_[i / PassSize()].Place(static_cast<int>(i % PassSize()), view, resizer, scaling);
+      };
       try {
-        batch_.Place(static_cast<int>(i), views[i], resizer, scaling);
+        place(views[i]);
         results[i] = {photos[i].path, sizes[i]};
       } catch (const Error& error) {
         faults[i] = error.findings();
         const Image black({1, 1});
         LazyImage blank(black);
         blank.Resize(sizes[i]);
-        batch_.Place(static_cast<int>(i), blank, resizer, scaling);
+        place(blank);
       }
     });
     for (const Findings& findings : faults) observer_.Report(findings);
@@ -174,7 +199,7 @@ class Detecting {
   MemoryPlan memory_;
   std::vector<Photo> waiting_;
   int64_t waiting_bytes_ = 0;
-  Batch batch_;
+  std::vector<Batch> batches_;  // One for each pass of the photos that wait.
   std::set<std::string> names_;
 };
 

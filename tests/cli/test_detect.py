@@ -104,6 +104,21 @@ def test_a_bad_photo_is_an_error_and_the_rest_go_on(trained, folder):
     assert len(result.json["images"]) == len(PHOTOS)
 
 
+def test_photos_that_are_decoded_together_and_run_singly_keep_their_own_results(trained, folder):
+    (folder / "fruit-1-cut.jpg").write_bytes((folder / PHOTOS[0].name).read_bytes()[:700])
+    PHOTOS[2].image.resize((60, 80)).save(folder / "fruit-2-tall.png")
+    resizer = "keep_aspect_ratio_resizer { min_dimension: 64 max_dimension: 96 }"
+    override = f"model {{ ssd {{ image_resizer {{ {resizer} }} }} }}"
+    one, four = (
+        trained.detect(folder, "--min_score=0", "--threads", threads, override=override, status=1).json[
+            "images"
+        ]
+        for threads in (1, 4)
+    )
+    assert len(one) == len(PHOTOS) + 1
+    assert one == four
+
+
 def test_no_photos_and_no_model_are_errors(trained, folder, tmp_path):
     assert trained.detect(tmp_path, status=1).finding("no-photos")
     assert trained.detect(folder, run="nowhere", status=1).finding("config-file-not-found")
