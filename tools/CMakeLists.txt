@@ -12,3 +12,6 @@ file(GLOB parity_sources CONFIGURE_DEPENDS parity/*.cc)
 add_executable(boxwright-parity ${parity_sources})
 target_compile_options(boxwright-parity PRIVATE -O1)
 target_link_libraries(boxwright-parity PRIVATE boxwright_train)
+
+add_executable(boxwright-bench-scoring ${PROJECT_SOURCE_DIR}/bench/scoring_driver.cc)
+target_link_libraries(boxwright-bench-scoring PRIVATE boxwright_detection)
