@@ -6,8 +6,10 @@ Run it on an idle machine, after `./run build`. It needs ../shared.
 import argparse
 import os
 import random
+import tempfile
+from pathlib import Path
 
-from running import on_config
+from running import BOXWRIGHT, SHARED, Run, on_config, run
 
 # The sides and the batches to draw from. They keep a step to a few seconds.
 RANGES = {
@@ -17,6 +19,8 @@ RANGES = {
     "faster_rcnn_inception_resnet_v2": (range(200, 401), range(1, 2)),
 }
 SECONDS_OF_TRAINING = 5
+# The mixes that end with an evaluation, and on one in how many of the 72 test photos.
+SCORED_MIXES = {0: 1, 1: 1, 2: 18, 3: 1, 4: 1, 9: 72}
 
 
 def draw_mix(model: str, draws: random.Random) -> tuple[str, int, str]:
@@ -31,6 +35,21 @@ def draw_mix(model: str, draws: random.Random) -> tuple[str, int, str]:
     )
 
 
+def train(model: str, flags: list[str], override: str) -> tuple[Run, float | None]:
+    """Also gives the seconds of its evaluation, which lies between the last writes to the two event files."""
+    with tempfile.TemporaryDirectory() as folder:
+        words = [f"--model_dir={folder}", f"--config_override={override}", *flags, "--json"]
+        trained = run(
+            [BOXWRIGHT, "train", SHARED / f"bench/configs/{model}.config", *words], SHARED / "bench/data"
+        )
+        written = {path.parent.name: path.stat().st_mtime for path in Path(folder).glob("*/events.*")}
+    return trained, written["eval"] - written["train"] if "eval" in written else None
+
+
+def against(forecast: float, real: float) -> str:
+    return f"{forecast:.3g} s against {real:.3g} ({forecast / real - 1:+.0%})"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mixes", type=int, default=20)
@@ -42,15 +61,23 @@ def main() -> None:
         model = (ssd, pyramid, resnet, ssd, pyramid, ssd, pyramid, resnet, ssd, inception)[mix % 10]
         shape, batch, override = draw_mix(model, draws)
         threads = draws.randint(1, len(os.sched_getaffinity(0)))
-        flags = (f"--threads={threads}", "--eval_every_n=0")
+        scoring = (
+            f"--sample_1_of_n_eval_examples={SCORED_MIXES[mix]}"
+            if mix in SCORED_MIXES
+            else "--eval_every_n=0"
+        )
+        flags = [f"--threads={threads}", scoring]
         planned = on_config("plan", model, *flags, override=override)
         step, memory = planned.json["seconds_per_step"], planned.json["peak_memory_mib"]
         steps = max(3, round(SECONDS_OF_TRAINING / step))
-        trained = on_config("train", model, *flags, f"--num_train_steps={steps}", override=override)
+        trained, scored = train(model, [*flags, f"--num_train_steps={steps}"], override)
+        evaluation = (
+            f"evaluation {against(planned.json['seconds_per_evaluation'], scored)}; " if scored else ""
+        )
         real_step = batch / trained.json["images_per_second"]
         print(
             f"{model}, {shape}, batch {batch}, {threads} threads: plan took {planned.seconds:.1f} s; "
-            f"step {step:.3g} s against {real_step:.3g} ({step / real_step - 1:+.0%}); "
+            f"step {against(step, real_step)}; {evaluation}"
             f"{memory} MiB against {trained.peak_mib:.0f} ({memory - trained.peak_mib:+.0f})",
             flush=True,
         )
