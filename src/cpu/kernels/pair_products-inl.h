@@ -32,13 +32,21 @@ struct Strip {
   }
 };
 
-// Stores or adds what of a vector of sums lies within the result.
-HWY_INLINE void StoreSums(Vector sums, const Strip& s, int64_t row, int64_t column) {
-  const auto store = [&](auto lanes) BOXWRIGHT_INLINE {
-    s.add ? lanes.AddTo(sums, s.c[row]) : lanes.Store(sums, s.c[row]);
-  };
-  if (column + kLanes <= s.n) return store(Lanes<true>{column, kLanes});
-  store(Lanes<false>{column, static_cast<size_t>(s.n - column)});
+// Calls body(lanes) for one vector, of which `count` or more lanes lie within the result.
+template <typename Body>
+HWY_INLINE void WithLanes(int64_t first, int64_t count, const Body& body) {
+  if (count >= kLanes) return body(Lanes<true>{first, kLanes});
+  body(Lanes<false>{first, static_cast<size_t>(count)});
+}
+
+// Stores or adds sums(row).
+template <int kRows, typename Columns, typename Sums>
+HWY_INLINE void StoreSums(const Strip& s, Columns lanes, const Sums& sums) {
+  if (s.add) {
+    BOXWRIGHT_UNROLL for (int r = 0; r < kRows; ++r) lanes.AddTo(sums(r), s.c[r]);
+  } else {
+    BOXWRIGHT_UNROLL for (int r = 0; r < kRows; ++r) lanes.Store(sums(r), s.c[r]);
+  }
 }
 
 // Keeps a block of sums in vector registers. Isa multiplies a vector of pairs in kParts instructions:
@@ -65,17 +73,17 @@ class VectorEngine {
   static constexpr int kHeight = 6;
   static constexpr int kCount = kLanes == 16 ? 4 : 2;
 
-  // By the code that was compiled for the size. An odd last row is multiplied with its padding.
+  // By the code that was compiled for the size.
   template <int kRows, int kVectors>
   static HWY_NOINLINE void MultiplyDown(Strip s, Lookahead& lookahead) {
     if constexpr (kVectors > 1) {
       if (s.n <= (kVectors - 1) * kLanes) return MultiplyDown<kRows, kVectors - 1>(s, lookahead);
     }
-    for (; s.m >= kRows - 1; s = s.From(kRows, 0)) {
+    for (; s.m >= kRows; s = s.From(kRows, 0)) {
       MultiplyBlock<kRows, kVectors>(s, lookahead.Take(s.pairs * Isa::kParts));
     }
-    if constexpr (kRows > 2) {
-      if (s.m > 0) MultiplyDown<kRows - 2, kVectors>(s, lookahead);
+    if constexpr (kRows > 1) {
+      if (s.m > 0) MultiplyDown<kRows - 1, kVectors>(s, lookahead);
     }
   }
 
@@ -108,16 +116,10 @@ class VectorEngine {
         b += kTileSide;
       } while (--steps != 0);
     }
-    BOXWRIGHT_UNROLL for (int r = 0; r < kRows; ++r) {
-      if (r == kRows - 1 && r == s.m) break;
-      BOXWRIGHT_UNROLL for (int v = 0; v < kVectors; ++v) {
-        const Lanes<true> whole = {v * kLanes, kLanes};
-        if (v == kVectors - 1) {
-          StoreSums(sums[r][v], s, r, whole.first);
-        } else {
-          s.add ? whole.AddTo(sums[r][v], s.c[r]) : whole.Store(sums[r][v], s.c[r]);
-        }
-      }
+    BOXWRIGHT_UNROLL for (int v = 0; v < kVectors; ++v) {
+      WithLanes(v * kLanes, v + 1 < kVectors ? kLanes : s.n - v * kLanes, [&](auto lanes) BOXWRIGHT_INLINE {
+        StoreSums<kRows>(s, lanes, [&](int r) BOXWRIGHT_INLINE { return sums[r][v]; });
+      });
     }
   }
 };
@@ -204,11 +206,11 @@ class TileEngine {
   }
 
   static HWY_NOINLINE void StoreEdge(Rows<const float> sums, const Strip s) {
-    for (int64_t row = 0; row < std::min(s.m, kTileSide); ++row) {
-      for (int64_t column = 0; column < std::min(s.n, kTileSide); column += kLanes) {
-        StoreSums(hn::Load(Floats(), sums[row] + column), s, row, column);
-      }
-    }
+    ForEachRow({std::min(s.m, kTileSide), std::min(s.n, kTileSide)},
+               [&](int64_t row, auto lanes) BOXWRIGHT_INLINE {
+                 const Vector value = hn::Load(Floats(), sums[row] + lanes.first);
+                 s.add ? lanes.AddTo(value, s.c[row]) : lanes.Store(value, s.c[row]);
+               });
   }
 };
 
