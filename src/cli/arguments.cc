@@ -119,6 +119,7 @@ class Parser {
     RefuseWhatIsNotBuilt();
     const bool trains = command().get_name() == "train" && !score_.checkpoint_dir;
     ReportIdleFlags(typed.command(), trains || plans);
+    machine_.precision = PrecisionNamed(precision_);
     if (memory_) machine_.memory_bytes = ParseBytes(*memory_);
     if (steps_) overrides_.push_back(fmt::format("train_config {{ num_steps: {} }}", *steps_));
     arguments_.config_override = fmt::to_string(fmt::join(overrides_, "\n"));
@@ -255,11 +256,12 @@ class Parser {
         ->allow_extra_args(false);
     AddThreadsAndJson(app);
     app.add_option("--memory", memory_, "The most to use, such as 4G (what is available)")->type_name("SIZE");
-    app.add_option("--precision", precision_, "auto is f32")->check(CLI::IsMember({"auto", "f32", "bf16"}));
+    app.add_option("--precision", precision_, "auto is f32, or that of the run that is resumed")
+        ->check(CLI::IsMember({"auto", "f32", "bf16"}));
     app.add_option("--device", device_, "auto is cpu")->check(CLI::IsMember({"auto", "cpu", "cuda"}));
     app.add_option("--instruction_set", machine_.instruction_set,
-                   "avx512, avx2 or baseline (the best there is)")
-        ->check(CLI::IsMember({"avx512", "avx2", "baseline"}).description(""));
+                   "amx, avx512_bf16, avx512, avx2 or baseline (the best there is)")
+        ->check(CLI::IsMember({"amx", "avx512_bf16", "avx512", "avx2", "baseline"}).description(""));
     app.add_flag("--profile", arguments_.profile, "Print the time of the slowest layers");
     if (app.get_option_no_throw("--seed") == nullptr) app.add_option("--seed", train_.seed, kNoEffect);
   }
@@ -300,7 +302,6 @@ class Parser {
     Refuse(use_tpu_, "--use_tpu", "training on TPUs", "Leave it out to train on the CPU.");
     Refuse(workers_ > 1, "--num_workers", "training on several workers",
            "Leave it out. One worker uses all the cores.");
-    Refuse(precision_ == "bf16", "--precision", "bf16", "Use f32.");
     Refuse(device_ == "cuda", "--device", "running on a GPU", "Use cpu.");
   }
 

@@ -104,6 +104,7 @@ class Command {
     const std::optional<ScoreResult> result = ScoreCheckpoints(*job, options, console_);
     if (!result) return;
     document_ = ToJson(*result, job->labels);
+    document_["precision"] = Name(options.machine.ChosenPrecision());
     Print(EvaluationTables(result->evaluation, job->labels));
   }
 
@@ -135,6 +136,7 @@ class Command {
     const Job job = LoadJob(config, arguments.config_override, Purpose::kDetect);
     console_.Report(job.findings);
     document_["images"] = Json::array();
+    document_["precision"] = Name(options.machine.ChosenPrecision());
     Detect(job, options, console_, [&](const PhotoResult& result) {
       if (json_) document_["images"].push_back(ToJson(result, job.labels));
       Print(DetectionLines(result, job.labels));

@@ -46,7 +46,7 @@ Json ToJson(const TrainResult& result) {
           {"peak_rss_mib", DivideUp(PeakResidentBytes(), 1 << 20)},
           {"forecast_memory_mib", result.forecast_bytes >> 20},
           {"micro_batch", result.micro_batch},
-          {"precision", "f32"},
+          {"precision", Name(result.precision)},
           {"instruction_set", result.instruction_set},
           {"checkpoint", result.checkpoint},
           {"metrics", ToJson(result.metrics)}};

@@ -39,9 +39,10 @@ std::string MemoryTable(const Plan& plan) {
 
 std::string TimeTable(const Plan& plan) {
   const TimeForecast& time = plan.forecast.time;
-  std::vector<Row> rows = {{"Time on " + Counted(plan.threads, "thread"), ""},
-                           {"  a step of " + Counted(plan.batch_size, "image"), Duration(time.step)},
-                           {"  an epoch of " + Counted(plan.records, "photo"), Duration(time.epoch)}};
+  std::vector<Row> rows = {
+      {fmt::format("Time on {}, in {}", Counted(plan.threads, "thread"), Name(plan.precision)), ""},
+      {"  a step of " + Counted(plan.batch_size, "image"), Duration(time.step)},
+      {"  an epoch of " + Counted(plan.records, "photo"), Duration(time.epoch)}};
   if (time.evaluation > 0) rows.push_back({"  an evaluation", Duration(time.evaluation)});
   if (!time.total) return Table(rows) + "The run has no num_steps, so it goes on until it is stopped.\n";
   rows.push_back(
@@ -91,6 +92,7 @@ Json ToJson(const Plan& plan) {
                {"steps", time.steps},
                {"evaluations", time.evaluations},
                {"threads", plan.threads},
+               {"precision", Name(plan.precision)},
                {"estimate_for", plan.cloud_machine ? Json(plan.cloud_machine->type) : Json()},
                {"alternatives", Json::array()}});
   for (const auto& [change, forecast] : plan.alternatives) {

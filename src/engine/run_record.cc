@@ -14,6 +14,14 @@ namespace {
 constexpr std::string_view kPath = "boxwright";
 constexpr int kFormat = 1;
 
+// Records from before there was a choice have none.
+Precision PrecisionIn(const nlohmann::json& json, const CheckpointReader& checkpoint) {
+  const std::string name = json.value("precision", std::string(Name(Precision::kF32)));
+  if (const std::optional<Precision> precision = PrecisionNamed(name)) return *precision;
+  throw CorruptCheckpoint(checkpoint.prefix(),
+                          fmt::format("the record of the run has the precision {:.40?}", name));
+}
+
 }  // namespace
 
 NLOHMANN_JSON_SERIALIZE_ENUM(Dialect,  // NOLINT: the macro's own names.
@@ -25,6 +33,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRecord, dialect, seed, position, batch_siz
 
 void AddRunRecord(const RunRecord& record, CheckpointWriter& checkpoint) {
   nlohmann::json json = record;
+  json["precision"] = Name(record.precision);
   json["format"] = kFormat;
   checkpoint.AddString(kPath, json.dump());
 }
@@ -39,7 +48,11 @@ std::optional<RunRecord> ReadRunRecord(const CheckpointReader& checkpoint) {
                   fmt::format("a later Boxwright wrote it, in format {}", json.at("format").dump()),
                   "Upgrade Boxwright.");
     }
-    if (std::ranges::none_of(json, &nlohmann::json::is_number_float)) return json.get<RunRecord>();
+    if (std::ranges::none_of(json, &nlohmann::json::is_number_float)) {
+      auto record = json.get<RunRecord>();
+      record.precision = PrecisionIn(json, checkpoint);
+      return record;
+    }
   } catch (const nlohmann::json::exception& error) {
     throw CorruptCheckpoint(checkpoint.prefix(),
                             fmt::format("the record of the run is malformed ({:.200})", error.what()));

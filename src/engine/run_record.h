@@ -6,6 +6,7 @@
 
 #include "formats/checkpoint_reader.h"
 #include "formats/checkpoint_writer.h"
+#include "graph/precision.h"
 #include "models/settings.h"
 
 namespace boxwright {
@@ -21,6 +22,7 @@ struct RunRecord {
   int64_t records = 0;
   int pieces = 0;
   std::string instruction_set;
+  Precision precision = Precision::kF32;
 
   bool operator==(const RunRecord&) const = default;
 };

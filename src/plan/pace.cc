@@ -73,9 +73,13 @@ ModelSettings WithFewerProposals(ModelSettings model, double share) {
 
 class Meter {
  public:
-  Meter(const Job& job, Preparation& prepared, const StartingPoint& start, const Observer& observer)
+  Meter(const Job& job, Preparation& prepared, const StartingPoint& start, const MachineOptions& machine,
+        const Observer& observer)
       : job_(job),
         prepared_(prepared),
+        machine_{.threads = prepared.rig.threads(),
+                 .instruction_set = machine.instruction_set,
+                 .precision = machine.precision},
         dialect_(start.dialect()),
         observer_(observer),
         state_(prepared.rig.graph(), job.train.optimizer) {
@@ -103,9 +107,7 @@ class Meter {
     const double share = std::min(images, 1.0);
     const Batch batch = Repeated(real, std::max<int64_t>(static_cast<int64_t>(images), 1),
                                  share < 1 ? Scaled(pace.typical, std::sqrt(share)) : pace.typical);
-    const RunRecord& record = prepared_.choices.record();
-    Rig rig(WithFewerProposals(job_.model, share), dialect_,
-            {.threads = prepared_.rig.threads(), .instruction_set = record.instruction_set}, record.pieces);
+    Rig rig(WithFewerProposals(job_.model, share), dialect_, machine_, prepared_.choices.record().pieces);
     FreezeVariables(job_.train, rig.detector());
     rig.runner().LimitArena(pass.arena_limit);
     const double seconds_of_pass = TimePasses(task, rig, batch, seconds, pace);
@@ -141,10 +143,32 @@ class Meter {
 
   const Job& job_;
   Preparation& prepared_;
+  MachineOptions machine_;
   Dialect dialect_;
   const Observer& observer_;
   TrainingState state_;
 };
+
+Allowance AllowanceFor(const Job& job) {
+  return std::holds_alternative<SsdSettings>(job.model.detector) ? kForSsd : kForFasterRcnn;
+}
+
+std::optional<Paces> MeasureWithin(Allowance allowance, const Job& job, Preparation& prepared,
+                                   const StartingPoint& start, const MachineOptions& machine,
+                                   const Stopwatch& since_start, const Observer& observer) {
+  // At a rate of 0 the weights stay sound, whatever the passes are given.
+  Job still = job;
+  still.train.optimizer.schedule = ConstantRate{0};
+  Meter meter(still, prepared, start, machine, observer);
+  Paces paces;
+  if (prepared.evaluator)
+    paces.scoring = meter.Measure(Task::kEvaluate, prepared.evaluator->input(), prepared.memory.evaluation,
+                                  allowance.scoring);
+  const double seconds =
+      std::clamp(allowance.deadline - since_start.Seconds(), allowance.training / 3, allowance.training);
+  paces.training = meter.Measure(Task::kTrain, prepared.input, prepared.memory.pass, seconds);
+  return observer.ShouldStop() ? std::nullopt : std::optional(paces);
+}
 
 }  // namespace
 
@@ -159,20 +183,15 @@ Size Scaled(Size size, double share) {
 
 std::optional<Paces> MeasurePaces(const Job& job, Preparation& prepared, const StartingPoint& start,
                                   const Stopwatch& since_start, const Observer& observer) {
-  const Allowance allowance =
-      std::holds_alternative<SsdSettings>(job.model.detector) ? kForSsd : kForFasterRcnn;
-  // At a rate of 0 the weights stay sound, whatever the passes are given.
-  Job still = job;
-  still.train.optimizer.schedule = ConstantRate{0};
-  Meter meter(still, prepared, start, observer);
-  Paces paces;
-  if (prepared.evaluator)
-    paces.scoring = meter.Measure(Task::kEvaluate, prepared.evaluator->input(), prepared.memory.evaluation,
-                                  allowance.scoring);
-  const double seconds =
-      std::clamp(allowance.deadline - since_start.Seconds(), allowance.training / 3, allowance.training);
-  paces.training = meter.Measure(Task::kTrain, prepared.input, prepared.memory.pass, seconds);
-  return observer.ShouldStop() ? std::nullopt : std::optional(paces);
+  return MeasureWithin(AllowanceFor(job), job, prepared, start, prepared.choices.machine(), since_start,
+                       observer);
+}
+
+std::optional<Paces> MeasurePacesBriefly(const Job& job, Preparation& prepared, const StartingPoint& start,
+                                         const MachineOptions& machine, const Observer& observer) {
+  const Allowance full = AllowanceFor(job);
+  return MeasureWithin({full.training / 3, full.scoring / 3, full.deadline}, job, prepared, start, machine,
+                       Stopwatch(), observer);
 }
 
 }  // namespace boxwright::plan

@@ -24,6 +24,10 @@ struct Paces {
 std::optional<Paces> MeasurePaces(const Job& job, Preparation& prepared, const StartingPoint& start,
                                   const Stopwatch& since_start, const Observer& observer);
 
+// The same, in a third of the time and on another instruction set or precision than the job was prepared for.
+std::optional<Paces> MeasurePacesBriefly(const Job& job, Preparation& prepared, const StartingPoint& start,
+                                         const MachineOptions& machine, const Observer& observer);
+
 // With sides of `share` times their length, in steps that every network takes.
 Size Scaled(Size size, double share);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/tally.h"
 #include "engine/freezing.h"
@@ -30,6 +31,15 @@ InputSurvey Times(InputSurvey survey, double share) {
   return survey;
 }
 
+// The rig is the variant's own.
+MemoryPlan Fit(const Variant& variant, Rig& rig, const Preparation& prepared) {
+  FreezeVariables(variant.job.train, rig.detector());
+  const std::optional<InputSurvey>& scored = prepared.evaluation_survey;
+  return PlanTraining(variant.job, rig, Times(prepared.survey, variant.side_share),
+                      scored ? std::optional(Times(*scored, variant.side_share)) : std::nullopt,
+                      std::nullopt);
+}
+
 // Carries the measured paces over to any variant of the job, by the work that its passes count.
 class Estimator {
  public:
@@ -40,12 +50,7 @@ class Estimator {
 
   Forecast Of(const Variant& variant) const {
     Rig rig(variant.job.model, start_.dialect(), variant.machine);
-    FreezeVariables(variant.job.train, rig.detector());
-    const std::optional<InputSurvey>& scored = prepared_.evaluation_survey;
-    return Of(variant, rig,
-              PlanTraining(variant.job, rig, Times(prepared_.survey, variant.side_share),
-                           scored ? std::optional(Times(*scored, variant.side_share)) : std::nullopt,
-                           std::nullopt));
+    return Of(variant, rig, Fit(variant, rig, prepared_));
   }
 
   Forecast Of(const Variant& variant, const Rig& rig, const MemoryPlan& memory) const {
@@ -77,16 +82,23 @@ class Estimator {
   double thread_speed_;
 };
 
-std::vector<Plan::Alternative> Alternatives(const Estimator& estimator,
-                                            const std::vector<Variant>& variants) {
-  std::vector<Plan::Alternative> alternatives;
-  // One that the network or the memory refuses is no help.
-  for (const Variant& variant : variants)
-    Tally().Attempt([&] { alternatives.push_back({variant.change, estimator.Of(variant)}); });
-  std::ranges::stable_sort(alternatives, {}, [](const Plan::Alternative& one) {
-    return one.forecast.time.total.value_or(one.forecast.time.step);
-  });
-  return alternatives;
+// Work says nothing of how fast another precision is, so this one is timed. Where it would be emulated, it
+// helps only a job that does not fit as it is.
+std::optional<Plan::Alternative> InBfloat16(Variant variant, const TrainOptions& options,
+                                            Preparation& prepared, const StartingPoint& start,
+                                            const Observer& observer) {
+  variant.machine.precision = Precision::kBf16;
+  variant.machine = RunChoices(start.record(), start.checkpoint(), variant.machine, options.seed).machine();
+  Rig rig(variant.job.model, start.dialect(), variant.machine);
+  const MemoryPlan memory = Fit(variant, rig, prepared);
+  const PassPlan& before = prepared.memory.pass;
+  const bool fits_better =
+      std::pair(memory.pass.images, -memory.pass.recomputed) > std::pair(before.images, -before.recomputed);
+  if (rig.EmulatesPrecision() && !fits_better) return std::nullopt;
+  const std::optional<Paces> paces =
+      MeasurePacesBriefly(variant.job, prepared, start, variant.machine, observer);
+  if (!paces) return std::nullopt;
+  return {{"--precision bf16", Estimator(options, prepared, start, *paces, 1).Of(variant, rig, memory)}};
 }
 
 }  // namespace
@@ -108,6 +120,7 @@ std::optional<Plan> MakePlan(const Job& job, const PlanOptions& options, Observe
   }
   const StartingPoint start(job, options.model_dir, observer);
   Preparation prepared(job, here, start, observer);
+  base.machine.precision = result.precision = prepared.rig.precision();
   const std::optional<plan::Paces> paces =
       plan::MeasurePaces(job, prepared, start, options.since_start, observer);
   if (!paces) return std::nullopt;
@@ -118,8 +131,21 @@ std::optional<Plan> MakePlan(const Job& job, const PlanOptions& options, Observe
   result.records = prepared.survey.records;
   result.threads = base.machine.ThreadCount();
   base.machine.memory_bytes = result.forecast.memory.budget;
-  result.alternatives = plan::Alternatives(
-      estimator, VariantsOf(base, prepared.rig.detector().network(), result.forecast.memory));
+  // One that the network or the memory refuses is no help.
+  for (const plan::Variant& variant :
+       VariantsOf(base, prepared.rig.detector().network(), result.forecast.memory))
+    Tally().Attempt([&] { result.alternatives.push_back({variant.change, estimator.Of(variant)}); });
+  // What a cloud machine would make of bf16 cannot be told from this one.
+  if (result.precision == Precision::kF32 && !options.job_file) {
+    Tally().Attempt([&] {
+      if (auto narrow = plan::InBfloat16(base, options, prepared, start, observer))
+        result.alternatives.push_back(*std::move(narrow));
+    });
+  }
+  if (observer.ShouldStop()) return std::nullopt;
+  std::ranges::stable_sort(result.alternatives, {}, [](const Plan::Alternative& one) {
+    return one.forecast.time.total.value_or(one.forecast.time.step);
+  });
   return result;
 }
 

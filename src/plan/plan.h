@@ -31,6 +31,7 @@ struct Plan {
   int64_t batch_size = 0;
   int64_t records = 0;
   int threads = 0;
+  Precision precision = Precision::kF32;
   std::optional<CloudMachine> cloud_machine;  // If it is for one, and so only an estimate.
   std::vector<Alternative> alternatives;      // The quickest first.
 };

@@ -5,11 +5,6 @@
 namespace boxwright {
 namespace {
 
-MachineOptions WithInstructionSet(MachineOptions machine, const RunRecord& record) {
-  machine.instruction_set = record.instruction_set;
-  return machine;
-}
-
 InputSettings Endless(InputSettings input) {
   input.num_epochs = 0;
   return input;
@@ -20,10 +15,10 @@ InputSettings Endless(InputSettings input) {
 Preparation::Preparation(const Job& job, const TrainOptions& options, const StartingPoint& start,
                          Observer& observer)
     : choices(start.record(), start.checkpoint(), options.machine, options.seed),
-      rig(job.model, start.dialect(), WithInstructionSet(options.machine, choices.record()),
-          choices.record().pieces),
+      rig(job.model, start.dialect(), choices.machine(), choices.record().pieces),
       input(Endless(job.train_input), job.model.resizer, rig.detector().network().scaling,
             choices.record().seed) {
+  observer.Report(rig.Notes());
   observer.Report(FreezeVariables(job.train, rig.detector()));
   if (options.eval_every_n != 0 && job.eval_input) {
     evaluator.emplace(rig.runner(), job.model, *job.eval_input, job.eval, job.labels,

@@ -15,7 +15,7 @@ std::unique_ptr<Detector> MakeInDialect(ModelSettings model, Dialect dialect) {
 
 std::unique_ptr<Device> MakeCpu(ThreadPool& pool, const MachineOptions& machine, int pieces) {
   if (machine.instruction_set) cpu::LimitInstructionSet(*machine.instruction_set);
-  return cpu::MakeDevice(pool, {.pieces = pieces}, machine.profile);
+  return cpu::MakeDevice(pool, {.pieces = pieces, .precision = machine.ChosenPrecision()}, machine.profile);
 }
 
 }  // namespace
@@ -28,6 +28,7 @@ int64_t MachineOptions::Budget() const {
 
 Rig::Rig(ModelSettings model, Dialect dialect, const MachineOptions& machine, int pieces)
     : budget_(machine.Budget()),
+      precision_(machine.ChosenPrecision()),
       pool_(machine.ThreadCount()),
       detector_(MakeInDialect(std::move(model), dialect)),
       device_(MakeCpu(pool_, machine, pieces)),
@@ -35,5 +36,17 @@ Rig::Rig(ModelSettings model, Dialect dialect, const MachineOptions& machine, in
 
 Rig::Rig(ModelSettings model, Dialect dialect, const MachineOptions& machine)
     : Rig(std::move(model), dialect, machine, cpu::Tuning::PiecesFor(machine.ThreadCount())) {}
+
+bool Rig::EmulatesPrecision() const {
+  return precision_ == Precision::kBf16 && cpu::ChosenBfloat16Engine() == cpu::Bfloat16Engine::kEmulated;
+}
+
+Findings Rig::Notes() const {
+  if (!EmulatesPrecision()) return {};
+  return {{Severity::kAdvice, "precision-emulated", "--precision",
+           "bf16 is emulated, since neither AMX nor AVX512-BF16 is in use: it saves memory, but multiplies "
+           "no faster",
+           "Unless memory is short, give --precision f32."}};
+}
 
 }  // namespace boxwright

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "base/error.h"
 #include "cpu/device.h"
 #include "engine/runner.h"
 
@@ -14,10 +15,13 @@ struct MachineOptions {
   std::optional<int> threads;
   std::optional<int64_t> memory_bytes;
   std::optional<std::string> instruction_set;
+  std::optional<Precision> precision;
   cpu::Profile* profile = nullptr;
 
   int ThreadCount() const;
   int64_t Budget() const;
+  // Not given, it is f32 on any processor, as long as the bf16 engines have not been tried on real ones.
+  Precision ChosenPrecision() const { return precision.value_or(Precision::kF32); }
 };
 
 // Other programs need room to grow too.
@@ -38,9 +42,14 @@ class Rig {
   const Runner& runner() const { return runner_; }
   int threads() const { return pool_.size(); }
   int64_t budget() const { return budget_; }
+  Precision precision() const { return precision_; }
+  bool EmulatesPrecision() const;
+  // A note if it does.
+  Findings Notes() const;
 
  private:
   int64_t budget_;
+  Precision precision_;
   ThreadPool pool_;
   std::unique_ptr<Detector> detector_;
   std::unique_ptr<Device> device_;

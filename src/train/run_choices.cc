@@ -10,21 +10,37 @@
 #include "train/memory_plan.h"
 
 namespace boxwright {
+namespace {
+
+// The best there is, unless the run was held to less. One in f32 was not held back by leaving AMX idle.
+std::string SetToKeep(const RunRecord& record) {
+  const std::vector<std::string> available = cpu::AvailableInstructionSets();
+  const bool was_held =
+      std::ranges::count(available, record.instruction_set) > 0 &&
+      record.instruction_set != cpu::UsedInstructionSet(available.front(), record.precision);
+  return was_held ? record.instruction_set : available.front();
+}
+
+}  // namespace
 
 RunChoices::RunChoices(std::optional<RunRecord> saved, std::string where, const MachineOptions& machine,
                        std::optional<uint64_t> seed)
-    : saved_(std::move(saved)), where_(std::move(where)) {
-  const std::vector<std::string> available = cpu::AvailableInstructionSets();
-  record_ = saved_.value_or(RunRecord{.pieces = cpu::Tuning::PiecesFor(machine.ThreadCount())});
-  if (std::ranges::count(available, record_.instruction_set) == 0)
-    record_.instruction_set = available.front();
-  record_.instruction_set = machine.instruction_set.value_or(record_.instruction_set);
+    : saved_(std::move(saved)), where_(std::move(where)), machine_(machine) {
+  record_ = saved_.value_or(RunRecord{.pieces = cpu::Tuning::PiecesFor(machine.ThreadCount()),
+                                      .precision = machine.ChosenPrecision()});
+  const Precision precision = machine.precision.value_or(record_.precision);
+  record_.instruction_set =
+      cpu::UsedInstructionSet(machine.instruction_set.value_or(SetToKeep(record_)), precision);
+  record_.precision = precision;
+  machine_.instruction_set = machine.instruction_set.value_or(record_.instruction_set);
+  machine_.precision = precision;
   record_.seed = seed.value_or(record_.seed);
   record_.memory_bytes = machine.memory_bytes.value_or(record_.memory_bytes);
 }
 
 std::optional<int64_t> RunChoices::SplitToKeep(int64_t batch) const {
-  if (!saved_ || saved_->batch_size != batch || saved_->memory_bytes != record_.memory_bytes)
+  if (!saved_ || saved_->batch_size != batch || saved_->memory_bytes != record_.memory_bytes ||
+      saved_->precision != record_.precision)
     return std::nullopt;
   return saved_->micro_batch;
 }
@@ -48,6 +64,10 @@ Findings RunChoices::Departures() const {
   };
   compare("seed", &RunRecord::seed);
   compare("instruction set", &RunRecord::instruction_set);
+  if (saved_->precision != record_.precision) {
+    changes.push_back(
+        fmt::format("precision {} is now {}", Name(saved_->precision), Name(record_.precision)));
+  }
   compare("batch size", &RunRecord::batch_size);
   compare("number of records", &RunRecord::records);
   compare("images at once", &RunRecord::micro_batch);

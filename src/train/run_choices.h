@@ -16,7 +16,7 @@ class RunChoices {
   RunChoices(std::optional<RunRecord> saved, std::string where, const MachineOptions& machine,
              std::optional<uint64_t> seed);
 
-  // The micro-batch of the resumed run, unless its batch or its --memory has changed.
+  // The micro-batch of the resumed run, unless its batch, its --memory or its precision has changed.
   std::optional<int64_t> SplitToKeep(int64_t batch) const;
   // Warns of parts too small for batch norm.
   Findings SetSplit(const Graph& graph, int64_t batch, int64_t micro_batch);
@@ -24,6 +24,8 @@ class RunChoices {
 
   // Its dialect, position and records are for the caller to set.
   RunRecord& record() { return record_; }
+  // The machine that was given, with the instruction set and the precision that were chosen.
+  const MachineOptions& machine() const { return machine_; }
   // A warning if the run cannot go on as it would have.
   Findings Departures() const;
 
@@ -31,6 +33,7 @@ class RunChoices {
   std::optional<RunRecord> saved_;
   std::string where_;
   RunRecord record_;
+  MachineOptions machine_;
 };
 
 }  // namespace boxwright

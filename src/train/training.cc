@@ -73,6 +73,7 @@ class Run {
     result_.micro_batch = record_.micro_batch;
     result_.forecast_bytes = prepared_.memory.use.peak();
     result_.instruction_set = record_.instruction_set;
+    result_.precision = record_.precision;
     return result_;
   }
 
@@ -90,10 +91,10 @@ class Run {
                          : fmt::format(" in {} parts of up to {} {}", PartCount(), record_.micro_batch,
                                        prepared_.choices.KeepsSplit() ? "as before" : "to fit the memory");
     observer_.Say(fmt::format(
-        "Training {} on {} photos: batch {}{}, {} threads, {}, f32, seed {}.",
+        "Training {} on {} photos: batch {}{}, {} threads, {}, {}, seed {}.",
         job_.train.steps > 0 ? fmt::format("{} steps", job_.train.steps - state_.step) : "until stopped",
         input_.records(), record_.batch_size, split, rig_.pool().size(), record_.instruction_set,
-        record_.seed));
+        Name(record_.precision), record_.seed));
     observer_.Say(MemoryLine(prepared_.memory, rig_.threads()));
   }
 

@@ -33,6 +33,7 @@ struct TrainResult {
   int64_t micro_batch = 0;
   int64_t forecast_bytes = 0;  // Of the peak resident size.
   std::string instruction_set;
+  Precision precision = Precision::kF32;
   std::string checkpoint;
   std::vector<Metric> metrics;  // Of the last evaluation.
 };

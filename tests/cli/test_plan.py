@@ -46,6 +46,7 @@ def test_the_run_is_its_remaining_steps_and_evaluations(job):
 def test_each_alternative_is_quicker_and_takes_the_memory_that_it_says(job):
     forecast = plan(job, override=LARGE + LONG).json
     changes = {one["change"].split()[0]: one for one in forecast["alternatives"]}
+    changes.pop("--precision", None)  # Only some processors have this row.
     assert changes.keys() == {"height:", "batch_size:", "freeze_variables:", "a"}
     assert all(one["total_seconds"] < forecast["total_seconds"] for one in changes.values())
     frozen = changes["freeze_variables:"]

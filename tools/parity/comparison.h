@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "formats/safetensors.h"
+#include "graph/precision.h"
 
 namespace boxwright::parity {
 
@@ -19,9 +20,10 @@ class Comparison {
     bool passed() const { return error <= allowed; }
   };
 
-  explicit Comparison(const std::string& folder);
+  Comparison(const std::string& folder, Precision precision);
 
   const std::string& folder() const { return folder_; }
+  Precision precision() const { return precision_; }
   const SafetensorsReader& file() const { return file_; }
   std::vector<float> Recorded(const std::string& name) const { return file_.ReadAsFloat(name); }
 
@@ -36,6 +38,7 @@ class Comparison {
 
  private:
   std::string folder_;
+  Precision precision_;
   SafetensorsReader file_;
   std::vector<Check> checks_;
 };

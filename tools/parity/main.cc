@@ -2,17 +2,20 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
 #include "comparison.h"
 #include "cpu/instruction_set.h"
+#include "train/rig.h"
 
 namespace boxwright::parity {
 namespace {
 
 constexpr std::string_view kInstructionSetFlag = "--instruction_set=";
+constexpr std::string_view kPrecisionFlag = "--precision=";
 
 // The kind of a case is told from its tensors, so that its folder may have any name.
 void Compare(Comparison& comparison) {
@@ -25,10 +28,10 @@ void Compare(Comparison& comparison) {
   throw std::logic_error("this kind of case is not built");
 }
 
-bool RunCase(const std::string& folder) {
+bool RunCase(const std::string& folder, Precision precision) {
   const std::string name = BaseName(folder);
   try {
-    Comparison comparison(folder);
+    Comparison comparison(folder, precision);
     Compare(comparison);
     const std::vector<Comparison::Check>& checks = comparison.checks();
     Require(!checks.empty(), "nothing was compared");
@@ -49,13 +52,27 @@ bool RunCase(const std::string& folder) {
   }
 }
 
-int Run(std::vector<std::string> words) {
-  if (!words.empty() && words.back().starts_with(kInstructionSetFlag)) {
-    cpu::LimitInstructionSet(words.back().substr(kInstructionSetFlag.size()));
-    words.pop_back();
+// Takes the flag out of the words, and gives its last value.
+std::optional<std::string> TakeFlag(std::vector<std::string>& words, std::string_view flag) {
+  std::optional<std::string> value;
+  for (const std::string& word : words) {
+    if (word.starts_with(flag)) value = word.substr(flag.size());
   }
-  if (words.empty() || words[0].starts_with('-')) {
-    fmt::print(stderr, "usage: boxwright-parity DIR [CASE...] [{}NAME]\n", kInstructionSetFlag);
+  std::erase_if(words, [&](const std::string& word) { return word.starts_with(flag); });
+  return value;
+}
+
+int Run(std::vector<std::string> words) {
+  if (const std::optional<std::string> name = TakeFlag(words, kInstructionSetFlag))
+    cpu::LimitInstructionSet(*name);
+  // What is allowed stays that of f32, so in bf16 the failed checks list its errors.
+  const std::string asked = TakeFlag(words, kPrecisionFlag).value_or("auto");
+  const std::optional<Precision> precision =
+      asked == "auto" ? MachineOptions().ChosenPrecision() : PrecisionNamed(asked);
+  if (words.empty() || !precision ||
+      std::ranges::any_of(words, [](const std::string& word) { return word.starts_with('-'); })) {
+    fmt::print(stderr, "usage: boxwright-parity DIR [CASE...] [{}NAME] [{}f32|bf16]\n", kInstructionSetFlag,
+               kPrecisionFlag);
     return 2;
   }
   std::vector<std::string> cases(words.begin() + 1, words.end());
@@ -68,7 +85,7 @@ int Run(std::vector<std::string> words) {
     throw Error("no-cases", words[0], "the folder holds no cases",
                 "Name the folder that has one subfolder for each.");
   const auto passed = std::ranges::count_if(
-      cases, [&](const std::string& name) { return RunCase(JoinPath(words[0], name)); });
+      cases, [&](const std::string& name) { return RunCase(JoinPath(words[0], name), *precision); });
   fmt::print("{} of {} cases agree with the original\n", passed, cases.size());
   return passed == std::ssize(cases) ? 0 : 1;
 }

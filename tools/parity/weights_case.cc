@@ -45,7 +45,7 @@ void CompareStartingWeights(Comparison& comparison) {
   Require(job.train.starting_weights.has_value(), "the config has no fine_tune_checkpoint");
   Silence silence;
   const std::unique_ptr<WeightSource> source = OpenWeights(job.train.starting_weights->path, silence);
-  Rig rig(job.model, source->dialect(), {});
+  Rig rig(job.model, source->dialect(), {.precision = comparison.precision()});
   const Network& network = rig.detector().network();
   std::vector<float> weights(network.graph.flat_size());
   LoadStartingWeights(*source, *job.train.starting_weights, network, weights);
