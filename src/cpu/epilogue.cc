@@ -7,7 +7,9 @@
 namespace boxwright::cpu {
 
 Epilogue::Epilogue(const Graph& graph, int64_t channels, bool training)
-    : graph_(graph), channels_(channels), training_(training) {}
+    : graph_(graph), channels_(channels), training_(training), scale_(channels, 1) {
+  for (auto* coefficients : {&shift_, &mean_, &variance_, &of_raw_, &constant_}) coefficients->resize(channels);
+}
 
 bool Epilogue::Absorb(const Op& op) {
   if (const auto* activation = std::get_if<op::Activation>(&op);
@@ -20,9 +22,6 @@ bool Epilogue::Absorb(const Op& op) {
   } else {
     return false;
   }
-  scale_.resize(channels_, 1);
-  for (auto* coefficients : {&shift_, &mean_, &variance_, &of_raw_, &constant_})
-    coefficients->resize(channels_);
   return true;
 }
 

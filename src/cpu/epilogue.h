@@ -20,6 +20,7 @@ class Epilogue {
 
   bool empty() const { return !bias_ && !norm_ && activation_ == ActivationKind::kNone; }
   bool normalizes() const { return norm_.has_value(); }
+  bool makes_zeros() const { return activation_ != ActivationKind::kNone; }
   bool gradient_needs_raw() const { return norm_ || activation_ != ActivationKind::kNone; }
   bool needs_moments() const { return norm_ && norm_->batch_statistics && training_; }
 

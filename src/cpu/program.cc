@@ -28,6 +28,26 @@ std::vector<bool> FindPlainValues(const Graph& graph, const std::vector<BoundVal
   return plain;
 }
 
+// Their results are a network's features, which can do with fewer digits.
+template <typename T>
+concept FeatureOp = EpilogueOp<T> || OneOf<T, op::Conv, op::Depthwise, op::MaxPool, op::AveragePool, op::Add,
+                                           op::Dropout, op::Concat, op::Upsample, op::CropAndResize>;
+
+// The values that are stored as floats at any precision: plain ones, predictions, and what they are folded into.
+std::vector<bool> FindFloatValues(const Graph& graph, std::vector<bool> plain) {
+  for (auto value = static_cast<Value>(plain.size()) - 1; value >= 0; --value) {
+    const Node& node = graph.nodes()[value];
+    std::visit(
+        [&]<typename T>(const T&) {
+          if (!FeatureOp<T>) plain[value] = true;
+          if (!OneOf<T, op::JoinRows> && !(EpilogueOp<T> && plain[value])) return;
+          for (const Value input : node.inputs) plain[input] = true;
+        },
+        node.op);
+  }
+  return plain;
+}
+
 // Turns nodes into steps, folding each bias, batch norm and activation into the tensor before it.
 class Fuser {
  public:
@@ -36,7 +56,8 @@ class Fuser {
         training_(training),
         tuning_(tuning),
         program_(program),
-        plain_(FindPlainValues(graph, program.values)) {}
+        plain_(FindPlainValues(graph, program.values)),
+ floats_(FindFloatValues(graph, plain_)) {}
 
   void Add(Value value) {
     const BoundValue& bound = program_.values[value];
@@ -68,6 +89,40 @@ class Fuser {
 
   template <typename T>
   void AddOp(const T& op, Value value) {
+    AddStep(op, value, OperandsOf(value), NewTensor(value));
+  }
+
+  // Both are linear, so a 1x1 layer on crops can run on the map that they are cut from, if that is smaller.
+  void AddOp(const op::Conv& op, Value value) {
+    const Value source = graph_.nodes()[value].inputs[0];
+    const auto* crop = std::get_if<op::CropAndResize>(&graph_.nodes()[source].op);
+    // The crops are still made, and their gradient needs one reader that is left to them.
+    const bool commutes = crop != nullptr && !program_.values[source].fed && op.window.taps() == 1 &&
+                          op.window.stride == 1 && HasOtherReader(source);
+    if (!commutes) return AddOp<op::Conv>(op, value);
+    std::vector<Operand> inputs = OperandsOf(source);
+    if (2 * inputs[0]->rows() > program_.tensor_of[source]->rows()) return AddOp<op::Conv>(op, value);
+    const bool flows = program_.values[value].has_gradient;
+    Shape shape = inputs[0]->shape();
+    shape.back() = graph_.channels(value);
+    Tensor& map = program_.tensors.emplace_back(graph_, shape, Precision::kF32, flows, training_);
+    AddStep(op, value, {{inputs[0].tensor, flows && inputs[0].takes_gradient}}, map);
+    inputs[0] = {&map, flows};
+    AddStep(*crop, value, std::move(inputs), NewTensor(value));
+  }
+
+  // Whether something other than a convolution reads a value, and passes it any gradient that it has.
+  bool HasOtherReader(Value source) const {
+    for (Value value = source; value < std::ssize(program_.values); ++value) {
+      const Node& node = graph_.nodes()[value];
+      const BoundValue& bound = program_.values[value];
+      if (!bound.needed || bound.fed || std::holds_alternative<op::Conv>(node.op)) continue;
+      if (node.inputs[0] == source && bound.has_gradient == program_.values[source].has_gradient) return true;
+    }
+    return false;
+  }
+
+  std::vector<Operand> OperandsOf(Value value) const {
     const Node& node = graph_.nodes()[value];
     std::vector<Operand> inputs;
     for (int i = 0; i < std::ssize(node.inputs); ++i) {
@@ -75,10 +130,14 @@ class Fuser {
       const bool flows = program_.values[value].has_gradient && PassesGradient(node.op, i);
       inputs.push_back({program_.tensor_of[source], flows && program_.values[source].has_gradient});
     }
-    Tensor& output = NewTensor(value);
+    return inputs;
+  }
+
+  template <typename T>
+  void AddStep(const T& op, Value value, std::vector<Operand> inputs, Tensor& output) {
     program_.steps.push_back(MakeStep(op, Parts(value, std::move(inputs), output)));
     program_.tensor_of[value] = &output;
-    if (!NeedsPlainInputs<T> && !OneOf<T, op::Anchors>) open_.insert(&output);
+    if (FeatureOp<T> || OneOf<T, op::SpatialMean, op::JoinRows, op::Columns>) open_.insert(&output);
   }
 
   void MakePlain(Value value) {
@@ -96,7 +155,8 @@ class Fuser {
 
   Tensor& NewTensor(Value value) { return NewTensor(value, program_.values[value].has_gradient); }
   Tensor& NewTensor(Value value, bool has_gradient) {
-    return program_.tensors.emplace_back(graph_, program_.values[value].shape, has_gradient, training_);
+    const Precision precision = floats_[value] ? Precision::kF32 : tuning_.precision;
+    return program_.tensors.emplace_back(graph_, program_.values[value].shape, precision, has_gradient, training_);
   }
 
   StepParts Parts(Value value, std::vector<Operand> inputs, Tensor& output) const {
@@ -108,6 +168,7 @@ class Fuser {
   const Tuning& tuning_;
   Program& program_;
   std::vector<bool> plain_;
+  std::vector<bool> floats_;
   std::set<const Tensor*> open_;  // Their steps report what they write, so they can take an epilogue.
 };
 
@@ -121,8 +182,8 @@ std::vector<StepNeeds> NeedsOf(const Request& request, const Program& program) {
     const Tensor& output = step->output();
     const int64_t size = ElementCount(output.shape());
     const auto self = static_cast<int>(all.size());
-    StepNeeds needs = {.output = size,
-                       .gradient = output.has_gradient() ? size : 0,
+    StepNeeds needs = {.output = output.stored_floats(),
+                       .gradient = output.has_gradient() ? output.stored_floats() : 0,
                        .kept = step->kept.size,
                        .forward_workspace = step->forward_workspace.size,
                        .backward_workspace = step->workspace.size,

@@ -76,7 +76,9 @@ class Step {
 
  private:
   Tiling TilingOf(Extent extent) const {
-    return {extent.rows, 2 * extent.channels, tuning().pieces, tuning()};
+    Tuning any_height = tuning();
+    any_height.min_tile_rows = 1;
+    return {extent.rows, 2 * extent.channels, tuning().pieces, any_height};
   }
 
   StepParts parts_;

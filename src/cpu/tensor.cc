@@ -13,114 +13,134 @@ constexpr int64_t kPhotoChannels = 3;
 
 }  // namespace
 
-Tensor::Tensor(const Graph& graph, Shape shape, bool has_gradient, bool training)
+Tensor::Tensor(const Graph& graph, Shape shape, Precision precision, bool has_gradient, bool training)
     : epilogue(graph, shape.back(), training),
       shape_(std::move(shape)),
+      precision_(precision),
       rows_(ElementCount(shape_) / shape_.back()),
       has_gradient_(has_gradient) {}
 
 void Tensor::Begin(float* gradient) {
   raw_ = nullptr;
   gradient_ = gradient;
-  if (!has_gradient_ || epilogue.empty()) return;
+  if (!has_gradient_) return;
   plain_sums_.assign(channels(), 0);
   weighted_sums_.assign(channels(), 0);
 }
 
-void Tensor::Wrote(const Piece& piece, Run run, Range channels) {
-  if (!sums_moments_) return;
-  const Rows<const float> tile = Select(raw_, run, channels);
-  const int64_t width = channels.size();
-  PieceSums& sums = piece_sums_.at(piece.index);
-  if (sums.values.empty()) {
-    sums.channels = channels;
-    sums.values.resize(3 * width);
-    std::copy_n(tile.data, width, sums.values.begin());
-  }
-  Require(sums.channels.begin == channels.begin, "a piece wrote two slices");
-  sums.rows += run.count;
-  kernels_.add_moments({run.count, width}, tile,
-                       {sums.values.data(), &sums.values[width], &sums.values[2 * width]});
+Rows<float> Tensor::raw() const {
+  Require(holds_floats(), "this tensor is not stored as floats");
+  return {raw_, channels()};
 }
 
-void Tensor::Write(const Piece& piece, Run run, Rows<const float> values) {
-  kernels_.scale_into({run.count, channels()}, values, 1, false, Select(raw_, run, all_channels()));
-  Wrote(piece, run, all_channels());
+void Tensor::AddMoments(const Piece& piece, Run run, Range channels) {
+  if (!sums_moments_) return;
+  WithStorage([&](const auto& kernels, const auto* raw, auto*) {
+    const auto tile = Select(raw, run, channels);
+    const int64_t width = channels.size();
+    PieceSums& sums = piece_sums_.at(piece.index);
+    if (sums.values.empty()) {
+      sums.channels = channels;
+      sums.values.resize(3 * width);
+      kernels.copy({1, width}, tile, {sums.values.data(), width});
+    }
+    Require(sums.channels.begin == channels.begin, "a piece wrote two slices");
+    sums.rows += run.count;
+    kernels.add_moments({run.count, width}, tile,
+                        {sums.values.data(), &sums.values[width], &sums.values[2 * width]});
+  });
+}
+
+void Tensor::Write(const Piece& piece, Run run, Range channels, Rows<const float> values) {
+  WithStorage([&](const auto& kernels, auto* raw, auto*) {
+    kernels.scale_into({run.count, channels.size()}, values, 1, false, Select(raw, run, channels));
+  });
+  AddMoments(piece, run, channels);
 }
 
 void Tensor::Read(Run run, Range channels, Rows<float> out) const {
   const Extent extent = {run.count, channels.size()};
-  if (epilogue.empty() && extent.channels == kPhotoChannels) {
+  if (holds_floats() && epilogue.empty() && extent.channels == kPhotoChannels) {
     // Storing part of a vector takes longer.
     const Rows<const float> in = Select(raw_, run, channels);
     for (int64_t row = 0; row < run.count; ++row)
       std::memcpy(out[row], in[row], kPhotoChannels * sizeof(float));
-  } else if (epilogue.empty()) {
-    kernels_.scale_into(extent, Select(raw_, run, channels), 1, false, out);
-  } else {
-    kernels_.activate(extent, Select(raw_, run, channels), epilogue.affine(channels.begin), out);
+    return;
   }
+  WithStorage([&](const auto& kernels, const auto* raw, auto*) {
+    if (epilogue.empty()) return kernels.copy(extent, Select(raw, run, channels), out);
+    kernels.activate(extent, Select(raw, run, channels), epilogue.affine(channels.begin), out);
+  });
 }
 
 Rows<const float> Tensor::View(Range rows, Rows<float> scratch) const {
-  if (epilogue.empty()) return raw().From(rows.begin);
+  if (holds_floats() && epilogue.empty()) return raw().From(rows.begin);
   Read(rows, all_channels(), scratch);
   return scratch;
 }
 
 std::span<const float> Tensor::values() const {
   Require(epilogue.empty(), "the values of a tensor with an epilogue are not stored");
-  return {raw_, static_cast<size_t>(rows_ * channels())};
+  return {raw().data, static_cast<size_t>(rows_ * channels())};
 }
 
 void Tensor::ReadGradient(Run run, Range channels, Rows<float> out) const {
   const Extent extent = {run.count, channels.size()};
-  if (epilogue.normalizes()) {
-    kernels_.form_gradient(extent, Select(gradient_, run, channels), Select(raw_, run, channels),
-                           epilogue.gradient_form(channels.begin), out);
-  } else {
-    kernels_.scale_into(extent, Select(gradient_, run, channels), 1, false, out);
-  }
+  WithStorage([&](const auto& kernels, const auto* raw, const auto* gradient) {
+    if (!epilogue.normalizes()) return kernels.copy(extent, Select(gradient, run, channels), out);
+    kernels.form_gradient(extent, Select(gradient, run, channels), Select(raw, run, channels),
+                          epilogue.gradient_form(channels.begin), out);
+  });
 }
 
 Rows<const float> Tensor::ViewGradient(Range rows, Rows<float> scratch) const {
-  if (!epilogue.normalizes()) return Select(gradient_, rows, all_channels());
+  if (holds_floats() && !epilogue.normalizes()) return Select(gradient_, rows, all_channels());
   ReadGradient(rows, all_channels(), scratch);
   return scratch;
 }
 
-void Tensor::Deposit(const Piece& piece, Run run, Range channels, Rows<const float> incoming, bool add) {
-  const Extent extent = {run.count, channels.size()};
-  if (epilogue.empty()) {
-    kernels_.scale_into(extent, incoming, 1, add, Select(gradient_, run, channels));
-    return;
-  }
+GradientSums Tensor::GradientSumsOf(const Piece& piece, Range channels) {
   PieceSums& sums = piece_sums_.at(piece.index);
   if (sums.values.empty()) {
     sums.channels = channels;
     sums.values.resize(2 * channels.size());
   }
   Require(sums.channels.begin == channels.begin, "a piece deposited into two slices");
-  const Affine affine = epilogue.affine(channels.begin);
-  // Under a bias alone the raw values are gone, and any numbers will do.
-  const Rows<const float> raw = epilogue.gradient_needs_raw() ? Select<const float>(raw_, run, channels)
-                                                              : Rows<const float>{affine.mean, 0};
-  kernels_.deposit(extent, incoming, raw, affine, add, Select(gradient_, run, channels),
-                   {sums.values.data(), &sums.values[channels.size()]});
+  return {sums.values.data(), &sums.values[channels.size()]};
+}
+
+void Tensor::Deposit(const Piece& piece, Run run, Range channels, Rows<const float> incoming, bool add) {
+  const Extent extent = {run.count, channels.size()};
+  WithStorage([&]<typename T>(const TensorKernels<T>& kernels, const T* raw, T* gradient) {
+    const Rows<T> target = Select(gradient, run, channels);
+    if (epilogue.empty()) return kernels.scale_into(extent, incoming, 1, add, target);
+    const Affine affine = epilogue.affine(channels.begin);
+    // Under a bias alone the raw values are gone. Its means are zeros in either type, and will do.
+    const Rows<const T> values = epilogue.gradient_needs_raw()
+                                     ? Select(raw, run, channels)
+                                     : Rows<const T>{reinterpret_cast<const T*>(affine.mean), 0};
+    kernels.deposit(extent, incoming, {values, affine, add, target, GradientSumsOf(piece, channels)});
+  });
 }
 
 void Tensor::DepositZeros(Run run, Range channels, bool add) {
   if (add) return;
-  const Rows<float> target = Select(gradient_, run, channels);
-  for (int64_t row = 0; row < run.count; ++row) std::fill_n(target[row], channels.size(), 0.F);
+  WithStorage([&]<typename T>(const TensorKernels<T>&, const T*, T* gradient) {
+    const Rows<T> target = Select(gradient, run, channels);
+    for (int64_t row = 0; row < run.count; ++row) std::fill_n(target[row], channels.size(), T());
+  });
 }
 
 void Tensor::ExpectValues(Lookahead& lookahead, Run run, Range channels) const {
-  lookahead.Add({run.count, channels.size()}, Select(raw_, run, channels));
+  WithStorage([&](const auto&, auto* raw, auto*) {
+    lookahead.Add({run.count, channels.size()}, Select(raw, run, channels));
+  });
 }
 
 void Tensor::ExpectDeposit(Lookahead& lookahead, Run run, Range channels) const {
-  lookahead.Add({run.count, channels.size()}, Select(gradient_, run, channels));
+  WithStorage([&](const auto&, auto*, auto* gradient) {
+    lookahead.Add({run.count, channels.size()}, Select(gradient, run, channels));
+  });
 }
 
 void Tensor::ExpectGradient(Lookahead& lookahead, Run run) const {

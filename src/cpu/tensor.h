@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 #include "cpu/epilogue.h"
 #include "cpu/pass.h"
+#include "graph/precision.h"
 
 namespace boxwright::cpu {
 
@@ -23,12 +24,14 @@ struct Run {
 // what batch norm must add up is added up as tiles are stored. So each layer crosses memory once each way.
 class Tensor {
  public:
-  Tensor(const Graph& graph, Shape shape, bool has_gradient, bool training);
+  Tensor(const Graph& graph, Shape shape, Precision precision, bool has_gradient, bool training);
 
   const Shape& shape() const { return shape_; }
   int64_t rows() const { return rows_; }
   int64_t channels() const { return shape_.back(); }
   Range all_channels() const { return {0, channels()}; }
+  // What the values take of the arena, as does the gradient.
+  int64_t stored_floats() const { return DivideUp(rows_ * channels(), holds_floats() ? 1 : 2); }
   bool has_gradient() const { return has_gradient_; }
   void RequireGradient() { has_gradient_ = true; }
 
@@ -44,10 +47,18 @@ class Tensor {
   void Feed(const float* values) { raw_ = const_cast<float*>(values); }
   bool has_values() const { return raw_ != nullptr; }
 
-  // For the step that makes it: write to raw(), and report each finished tile.
-  Rows<float> raw() const { return {raw_, channels()}; }
-  void Wrote(const Piece& piece, Run run, Range channels);
-  void Write(const Piece& piece, Run run, Rows<const float> values);
+  // For the step that makes it. make(out) gives the values of a tile, in place or in the worker's second
+  // buffer.
+  template <typename Make>
+  void Fill(const Piece& piece, Run run, Range channels, const Make& make) {
+    const Rows<float> out = holds_floats() ? Select(raw().data, run, channels)
+                                           : piece.worker.Scratch(1, {run.count, channels.size()});
+    make(out);
+    holds_floats() ? AddMoments(piece, run, channels) : Write(piece, run, channels, out);
+  }
+  void Write(const Piece& piece, Run run, Range channels, Rows<const float> values);
+  // The storage of a tensor of floats. What is written there is not added up for a batch norm.
+  Rows<float> raw() const;
   void ReadGradient(Run run, Range channels, Rows<float> out) const;
   // As ReadGradient of whole rows, but with no copy where the stored gradient is the answer.
   Rows<const float> ViewGradient(Range rows, Rows<float> scratch) const;
@@ -60,6 +71,24 @@ class Tensor {
   // Takes the gradient of what Read gives. A step must deposit into each element once, or zero it.
   void Deposit(const Piece& piece, Run run, Range channels, Rows<const float> incoming, bool add);
   void DepositZeros(Run run, Range channels, bool add);
+
+  // For kernels that work on the storage itself, whose type `use` is generic in.
+  // Calls use(the raw rows).
+  template <typename Use>
+  void WithRaw(const Use& use) const {
+    WithStorage([&]<typename T>(const TensorKernels<T>&, const T* raw, T*) {
+      use(Rows<const T>{raw, channels()});
+    });
+  }
+  // Calls use(target). Without `takes`, the target has raw values alone.
+  template <typename Use>
+  void WithTarget(const Piece& piece, Run run, bool takes, bool add, const Use& use) {
+    WithStorage([&]<typename T>(const TensorKernels<T>&, const T* raw, T* gradient) {
+      use(DepositTarget<T>{Select(raw, run, all_channels()), epilogue.affine(0), add,
+                           takes ? Select(gradient, run, all_channels()) : Rows<T>(),
+                           takes ? GradientSumsOf(piece, all_channels()) : GradientSums()});
+    });
+  }
 
   // Name what will soon be read or written, deposited into, or read by ReadGradient.
   void ExpectValues(Lookahead& lookahead, Run run, Range channels) const;
@@ -80,13 +109,26 @@ class Tensor {
     std::vector<float> values;
   };
 
+  bool holds_floats() const { return precision_ == Precision::kF32; }
+  void AddMoments(const Piece& piece, Run run, Range channels);
+  GradientSums GradientSumsOf(const Piece& piece, Range channels);
+
+  // Calls use(kernels, raw values, gradient) with the type that they are stored in.
+  template <typename Use>
+  void WithStorage(const Use& use) const {
+    if (holds_floats()) return use(float_kernels_, raw_, gradient_);
+    use(half_kernels_, reinterpret_cast<Bfloat16*>(raw_), reinterpret_cast<Bfloat16*>(gradient_));
+  }
+
   template <typename T>
   Rows<T> Select(T* data, Run run, Range channels) const {
     return {data + run.first * this->channels() + channels.begin, run.step * this->channels()};
   }
 
-  const TensorKernels<float>& kernels_ = TensorKernels<float>::Get();
+  const TensorKernels<float>& float_kernels_ = TensorKernels<float>::Get();
+  const TensorKernels<Bfloat16>& half_kernels_ = TensorKernels<Bfloat16>::Get();
   Shape shape_;
+  Precision precision_;
   int64_t rows_;
   bool has_gradient_;
   bool sums_moments_ = false;

@@ -18,6 +18,12 @@ class Tiling {
         parts_(static_cast<int64_t>(std::bit_floor<uint64_t>(
             std::max<int64_t>(std::min(max_parts, DivideUp(rows, tile_rows_)), 1)))) {}
 
+  // Makes parts shorter than a tile, if that is what it takes to have so many.
+  void SpreadOver(int64_t parts) {
+    const auto most = static_cast<uint64_t>(std::min(parts, rows_ / (2 * kBlockRows)));
+    parts_ = std::max(parts_, static_cast<int64_t>(std::bit_floor(most)));
+  }
+
   int64_t parts() const { return parts_; }
   int64_t most_tile_rows() const { return std::min(tile_rows_, DivideUp(rows_, parts_)); }
 
@@ -53,10 +59,10 @@ class Tiling {
 class Slicing {
  public:
   Slicing() = default;
-  Slicing(int64_t channels, int64_t max_slices, const Tuning& tuning)
+  Slicing(int64_t channels, int64_t max_slices, int64_t min_slice)
       : channels_(channels),
         count_(static_cast<int64_t>(std::bit_floor<uint64_t>(std::max<int64_t>(
-            std::min({max_slices, channels / tuning.min_slice, DivideUp(channels, Unit())}), 1)))) {}
+            std::min({max_slices, channels / min_slice, DivideUp(channels, Unit())}), 1)))) {}
 
   int64_t count() const { return count_; }
   Range operator[](int64_t slice) const {

@@ -18,9 +18,14 @@ struct Tuning {
   int64_t winograd_tiles = 512;  // The most that are transformed at a time.
   double direct_cost = 1.15;     // Of a multiplication in a direct convolution, with its gathering.
 
+  // What a large loop should have at the least, even at some cost: no fewer than the threads.
+  int64_t wanted_pieces() const { return std::max(pieces / kPiecesAThread, 1); }
+
   static int PiecesFor(int threads) {
-    return std::max(32, 2 * static_cast<int>(std::bit_ceil(unsigned(threads))));
+    return std::max(32, kPiecesAThread * static_cast<int>(std::bit_ceil(unsigned(threads))));
   }
+
+  static constexpr int kPiecesAThread = 4;
 };
 
 }  // namespace boxwright::cpu

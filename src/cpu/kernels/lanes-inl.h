@@ -8,12 +8,14 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <type_traits>
 
+#include "base/arithmetic.h"
 #include "cpu/kernels/rows.h"
 
 #define BOXWRIGHT_INLINE HWY_ATTR __attribute__((always_inline))
-#define BOXWRIGHT_UNROLL _Pragma("GCC unroll 8")
+#define BOXWRIGHT_UNROLL _Pragma("GCC unroll 12")
 
 HWY_BEFORE_NAMESPACE();
 namespace boxwright::cpu::HWY_NAMESPACE {
@@ -73,6 +75,18 @@ template <typename Body>
 HWY_INLINE void ForEachRow(Extent extent, const Body& body) {
   for (int64_t row = 0; row < extent.rows; ++row) {
     ForEachVector(extent.channels, [&](auto lanes) BOXWRIGHT_INLINE { body(row, lanes); });
+  }
+}
+
+// Calls body(rows, lanes) over segments of a row of pixels, which are `stride` apart in what a window reads.
+// So many of them stay in the first cache from one vector of channels to the next.
+template <typename Body>
+HWY_INLINE void ForEachSegment(Extent extent, int stride, const Body& body) {
+  constexpr int64_t kSegmentPixels = 40;
+  const int64_t segments = std::min(DivideUp(extent.rows * stride, kSegmentPixels), extent.rows);
+  for (int64_t segment = 0; segment < segments; ++segment) {
+    const Range pixels = EvenPart(extent.rows, segments, segment);
+    ForEachVector(extent.channels, [&](auto lanes) BOXWRIGHT_INLINE { body(pixels, lanes); });
   }
 }
 

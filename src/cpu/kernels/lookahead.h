@@ -21,6 +21,7 @@ class Lookahead {
       __builtin_prefetch(at_, 0, kSecondCache);
       at_ += step_;
     }
+    Walk ByLines() const { return {at_, kLineBytes}; }
 
    private:
     static constexpr int kSecondCache = 2;
@@ -33,10 +34,13 @@ class Lookahead {
   explicit Lookahead(int calls = 1) : calls_(calls) {}
 
   // The rows are never read, so they may run past the end of their array.
-  void Add(Extent extent, Rows<const float> rows) {
+  template <typename T>
+  void Add(Extent extent, Rows<T> rows) {
     if (extent.rows <= 0) return;
     if (extent.channels == rows.stride) extent = {1, extent.rows * extent.channels};
-    areas_.at(count_++) = {rows, extent.rows, extent.channels * kFloatBytes};
+    constexpr int64_t kBytes = sizeof(T);
+    areas_.at(count_++) = {
+        {reinterpret_cast<const char*>(rows.data), rows.stride * kBytes}, extent.rows, extent.channels * kBytes};
   }
 
   // A kernel says how many steps it will take, and then takes them in walks.
@@ -50,7 +54,7 @@ class Lookahead {
   Walk Take(int64_t steps) {
     if (next_ == count_) return {this, 0};
     Area& area = areas_[next_];
-    const Walk walk(reinterpret_cast<const char*>(area.first.data) + done_, step_);
+    const Walk walk(area.first.data + done_, step_);
     done_ += steps * step_;
     if (done_ >= area.row_bytes) {
       done_ = 0;
@@ -60,12 +64,19 @@ class Lookahead {
     return walk;
   }
 
+  // Takes them all at once.
+  void Fetch(int64_t steps) {
+    if (next_ == count_) return;
+    const int64_t lines = (done_ % kLineBytes + steps * step_) / kLineBytes;
+    Walk walk = Take(steps).ByLines();
+    for (int64_t line = 0; line < lines; ++line) walk.Step();
+  }
+
  private:
-  static constexpr int64_t kFloatBytes = sizeof(float);
   static constexpr int64_t kLineBytes = 64;
 
   struct Area {
-    Rows<const float> first;
+    Rows<const char> first;
     int64_t rows = 0;
     int64_t row_bytes = 0;
   };

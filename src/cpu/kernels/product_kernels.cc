@@ -7,6 +7,7 @@
 #include <hwy/foreach_target.h>
 
 #include "cpu/kernels/lanes-inl.h"
+#include "cpu/kernels/sparse_product-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace boxwright::cpu::HWY_NAMESPACE {
@@ -90,7 +91,7 @@ HWY_NOINLINE void MultiplyBlocks(const Product& first, int64_t blocks, Advance a
 
 Product Part(const Product& p, int64_t row, int64_t rows, int64_t panel, int64_t columns) {
   const Panels b = {p.b.data + panel * p.b.panel_stride, p.b.row_stride, p.b.panel_stride};
-  return {rows, columns, p.k, p.a.From(row), b, p.c.From(row, panel * kWidth), p.add};
+  return {rows, columns, p.k, p.a.From(row), b, p.c.From(row, panel * kWidth), p.add, p.a_has_zeros};
 }
 
 // Along the rows of the result, which suits a shallow `b` or a short `a`.
@@ -118,10 +119,21 @@ void MultiplyDown(const Product& p, Lookahead& lookahead) {
   }
 }
 
+int64_t Steps(const Product& p) { return DivideUp(p.m, kRows) * DivideUp(p.n, kWidth) * p.k; }
+
+// False if that would not pay.
+HWY_NOINLINE bool MultiplySparse(const Product& p, Lookahead& lookahead) {
+  SparseProduct sparse(p, kWidth);
+  if (!sparse.Pays()) return false;
+  sparse.Run(lookahead, Steps(p));
+  return true;
+}
+
 void Multiply(const Product& p, Lookahead& lookahead) {
-  lookahead.Pace(DivideUp(p.m, kRows) * DivideUp(p.n, kWidth) * p.k);
+  lookahead.Pace(Steps(p));
   if (p.m < 2 * kRows) return MultiplyAcross(p, lookahead);
-  const int64_t depth = DivideUp(p.k, DivideUp(p.k, kDepth));
+  const int64_t even = DivideUp(p.k, DivideUp(p.k, kDepth));
+  const int64_t depth = p.a_has_zeros ? std::min(RoundUp(even, SparseProduct::kLayer), p.k) : even;
   const int64_t height = RoundUp(DivideUp(p.m, DivideUp(p.m * depth, kLeftFloats)), kRows);
   for (int64_t k = 0; k < p.k; k += depth) {
     Product layer = p;
@@ -131,6 +143,7 @@ void Multiply(const Product& p, Lookahead& lookahead) {
     layer.add = p.add || k > 0;
     for (int64_t row = 0; row < p.m; row += height) {
       const Product part = Part(layer, row, std::min(height, p.m - row), 0, p.n);
+      if (SparseProduct::MaySuit(part) && MultiplySparse(part, lookahead)) continue;
       part.m < kRows ? MultiplyAcross(part, lookahead) : MultiplyDown(part, lookahead);
     }
   }

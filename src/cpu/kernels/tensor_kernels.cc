@@ -6,20 +6,22 @@
 #define HWY_TARGET_INCLUDE "cpu/kernels/tensor_kernels.cc"
 #include <hwy/foreach_target.h>
 
-#include "cpu/kernels/lanes-inl.h"
+#include "cpu/kernels/epilogue-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace boxwright::cpu::HWY_NAMESPACE {
 namespace {
 
 template <typename T>
+void Copy(Extent extent, Rows<const T> in, Rows<float> out) {
+  ForEachRow(extent,
+             [&](int64_t row, auto lanes) BOXWRIGHT_INLINE { lanes.Store(lanes.Load(in[row]), out[row]); });
+}
+
+template <typename T>
 void Activate(Extent extent, Rows<const T> raw, Affine affine, Rows<float> out) {
-  const Vector low = All(affine.low);
-  const Vector high = All(affine.high);
   ForEachRow(extent, [&](int64_t row, auto lanes) BOXWRIGHT_INLINE {
-    const Vector value = hn::MulAdd(lanes.Load(raw[row]), lanes.Load(affine.scale), lanes.Load(affine.shift));
-    // In this order a NaN passes through, to be noticed in the loss.
-    lanes.Store(hn::Min(high, hn::Max(low, value)), out[row]);
+    lanes.Store(Activator(affine, lanes)(lanes.Load(raw[row])), out[row]);
   });
 }
 
@@ -40,31 +42,18 @@ void AddMoments(Extent extent, Rows<const T> raw, MomentSums sums) {
 }
 
 template <typename T>
-void Deposit(Extent extent, Rows<const float> incoming, Rows<const T> raw, Affine affine, bool add,
-             Rows<T> gradient, GradientSums sums) {
-  const Vector low = All(affine.low);
-  const Vector high = All(affine.high);
+void Deposit(Extent extent, Rows<const float> incoming, const DepositTarget<T>& where) {
+  const DepositTarget<T> target = where;
   // The processor does not foresee the order of a block by itself.
   constexpr int64_t kFloatsAhead = 512;
   const int64_t ahead = RoundUp(DivideUp(kFloatsAhead, extent.channels), kBlockRows);
-  ForEachBlock(extent, [&](int64_t row, auto count, auto lanes) BOXWRIGHT_INLINE {
-    for (int r = 0; r < count; ++r) __builtin_prefetch(gradient[row + r + ahead] + lanes.first);
-    const Vector scale = lanes.Load(affine.scale);
-    const Vector shift = lanes.Load(affine.shift);
-    const Vector mean = lanes.Load(affine.mean);
-    Vector plain = Zero();
-    Vector weighted = Zero();
-    for (int r = 0; r < count; ++r) {
-      const Vector stored = lanes.Load(raw[row + r]);
-      const Vector value = hn::MulAdd(stored, scale, shift);
-      const auto passed = hn::And(hn::Gt(value, low), hn::Lt(value, high));
-      const Vector g = hn::IfThenElseZero(passed, lanes.Load(incoming[row + r]));
-      plain = hn::Add(plain, g);
-      weighted = hn::MulAdd(g, hn::Sub(stored, mean), weighted);
-      lanes.Store(add ? hn::Add(g, lanes.Load(gradient[row + r])) : g, gradient[row + r]);
+  ForEachBlock(extent, [&](int64_t first, auto count, auto lanes) BOXWRIGHT_INLINE {
+    Depositor depositor(target, lanes);
+    for (int64_t row = first; row < first + count; ++row) {
+      __builtin_prefetch(target.gradient[row + ahead] + lanes.first);
+      depositor.Take(row, depositor.Raw(row), lanes.Load(incoming[row]));
     }
-    lanes.AddTo(plain, sums.plain);
-    lanes.AddTo(weighted, sums.weighted);
+    depositor.Close();
   });
 }
 
@@ -93,7 +82,7 @@ void ScaleInto(Extent extent, Rows<const float> in, float factor, bool add, Rows
 
 template <typename T>
 const TensorKernels<T>* TensorTable() {
-  static constexpr TensorKernels<T> kTable = {Activate<T>, AddMoments<T>, Deposit<T>, FormGradient<T>,
+  static constexpr TensorKernels<T> kTable = {Copy<T>, Activate<T>, AddMoments<T>, Deposit<T>, FormGradient<T>,
                                               ScaleInto<T>};
   return &kTable;
 }

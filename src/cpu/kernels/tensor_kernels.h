@@ -26,6 +26,16 @@ struct GradientSums {
   float* weighted;
 };
 
+// Where the gradient of some rows goes: g = incoming where the clamp let the value through, else 0.
+template <typename T>
+struct DepositTarget {
+  Rows<const T> raw;
+  Affine affine;
+  bool add;  // To `gradient`, which else becomes g.
+  Rows<T> gradient;
+  GradientSums sums;
+};
+
 // The gradient of the raw values: of_gradient * g + of_raw * raw + constant.
 struct GradientForm {
   const float* of_gradient;
@@ -36,11 +46,10 @@ struct GradientForm {
 // Moves tiles between a stored tensor of type T and floats in cache.
 template <typename T>
 struct TensorKernels {
+  void (*copy)(Extent, Rows<const T> in, Rows<float> out);
   void (*activate)(Extent, Rows<const T> raw, Affine, Rows<float> out);
   void (*add_moments)(Extent, Rows<const T> raw, MomentSums);
-  // g = incoming where the clamp let the value through, else 0. Stores or adds g, and adds to the sums.
-  void (*deposit)(Extent, Rows<const float> incoming, Rows<const T> raw, Affine, bool add, Rows<T> gradient,
-                  GradientSums);
+  void (*deposit)(Extent, Rows<const float> incoming, const DepositTarget<T>&);
   void (*form_gradient)(Extent, Rows<const T> gradient, Rows<const T> raw, GradientForm, Rows<float> out);
   // out = factor * in, or out += factor * in.
   void (*scale_into)(Extent, Rows<const float> in, float factor, bool add, Rows<T> out);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <utility>
 
 #include "base/arithmetic.h"
 
@@ -16,132 +15,37 @@ HWY_BEFORE_NAMESPACE();
 namespace boxwright::cpu::HWY_NAMESPACE {
 namespace {
 
-// So many pixels of a window's lines stay in the first cache from one vector of channels to the next.
-constexpr int64_t kSegmentPixels = 40;
-
-// Some taps of a window, all of whose weights fit the registers. In each line, a tap sees what the tap before
-// it sees a pixel later, so a value is loaded once for them all.
-template <int kHeight, int kWidth>
-struct TapGroup {
-  static constexpr int kLines = kHeight;
-  static constexpr int kColumns = kWidth;
-
-  const Tap* taps;
-  bool follows;  // Other groups came before it.
-
-  const Tap& at(int line, int column = 0) const { return taps[line * kColumns + column]; }
-};
-
-bool IsDenseThreeByThree(std::span<const Tap> taps) {
-  if (taps.size() != 9) return false;
-  for (int tap = 0; tap < 9; ++tap) {
-    if (tap % 3 > 0 && taps[tap].values.data != taps[tap - 1].values[1]) return false;
+// Adds kCount taps at a time, and then those that are left. `follows`: `out` holds the sum of earlier ones.
+template <int kCount = 4>
+void AddTaps(Extent extent, std::span<const Tap> taps, Rows<const float> weights, Rows<float> out,
+             bool follows, Lookahead& lookahead) {
+  for (; taps.size() >= kCount; taps = taps.subspan(kCount), follows = true) {
+    ForEachSegment(extent, 1, [&](Range pixels, auto lanes) BOXWRIGHT_INLINE {
+      Lookahead::Walk walk = lookahead.Take(pixels.size());
+      Rows<const float> values[kCount];
+      Vector weight[kCount];
+      for (int i = 0; i < kCount; ++i) {
+        values[i] = taps[i].values;
+        weight[i] = lanes.Load(weights[taps[i].index]);
+      }
+      for (int64_t pixel = pixels.begin; pixel < pixels.end; ++pixel) {
+        walk.Step();
+        Vector sum = follows ? lanes.Load(out[pixel]) : Zero();
+        for (int i = 0; i < kCount; ++i) sum = hn::MulAdd(weight[i], lanes.Load(values[i][pixel]), sum);
+        lanes.Store(sum, out[pixel]);
+      }
+    });
   }
-  return true;
+  if constexpr (kCount > 1) AddTaps<kCount / 2>(extent, taps, weights, out, follows, lookahead);
 }
 
-template <int kCount = 4, typename Body>
-HWY_INLINE void ForEachLooseGroup(std::span<const Tap> taps, const Body& body, bool follows = false) {
-  for (; taps.size() >= kCount; taps = taps.subspan(kCount), follows = true)
-    body(TapGroup<kCount, 1>{taps.data(), follows});
-  if constexpr (kCount > 1) ForEachLooseGroup<kCount / 2>(taps, body, follows);
-}
-
-// Calls body(group, pixels, lanes, walk) for each group of taps, segment of the row and vector of channels.
-template <typename Body>
-HWY_INLINE void ForEachSegment(Extent extent, std::span<const Tap> taps, Lookahead& lookahead,
-                               const Body& body) {
-  lookahead.Pace(extent.rows * DivideUp(extent.channels, kLanes));
-  const bool dense = IsDenseThreeByThree(taps);
-  const int64_t segments = DivideUp(extent.rows, kSegmentPixels);
-  for (int64_t segment = 0; segment < segments; ++segment) {
-    const Range pixels = EvenPart(extent.rows, segments, segment);
-    const auto sweep = [&](auto group) BOXWRIGHT_INLINE {
-      ForEachVector(extent.channels, [&](auto lanes) BOXWRIGHT_INLINE {
-        body(group, pixels, lanes, lookahead.Take(pixels.size()));
-      });
-    };
-    dense ? sweep(TapGroup<3, 3>{taps.data(), false}) : ForEachLooseGroup(taps, sweep);
-  }
-}
-
-template <typename Group, typename Lanes, typename T>
-HWY_NOINLINE void SumSegment(Group group, Range pixels, Lanes lanes, Lookahead::Walk walk,
-                             Rows<const float> weights, Rows<T> out) {
-  constexpr int kLast = Group::kColumns - 1;
-  const int64_t stride = group.taps->values.stride;
-  const float* lines[Group::kLines];
-  Vector weight[Group::kLines][Group::kColumns];
-  for (int y = 0; y < Group::kLines; ++y) {
-    lines[y] = group.at(y).values[pixels.begin];
-    for (int x = 0; x <= kLast; ++x) weight[y][x] = lanes.Load(weights[group.at(y, x).index]);
-  }
-  // sums[x] is for the pixel whose column x is being read.
-  Vector sums[Group::kColumns] = {};
-  const auto read_column = [&]() BOXWRIGHT_INLINE {
-    for (int x = kLast; x > 0; --x) sums[x] = sums[x - 1];
-    for (int y = 0; y < Group::kLines; ++y) {
-      const Vector value = lanes.Load(std::exchange(lines[y], lines[y] + stride));
-      for (int x = 0; x <= kLast; ++x)
-        sums[x] = x + y == 0 ? hn::Mul(weight[y][x], value) : hn::MulAdd(weight[y][x], value, sums[x]);
-    }
-  };
-  for (int x = 0; x < kLast; ++x) read_column();
-  for (int64_t pixel = pixels.begin; pixel < pixels.end; ++pixel) {
-    walk.Step();
-    read_column();
-    lanes.Store(group.follows ? hn::Add(sums[kLast], lanes.Load(out[pixel])) : sums[kLast], out[pixel]);
-  }
-}
-
-template <typename Group, typename Lanes>
-HWY_NOINLINE void AddSegmentToWeights(Group group, Range pixels, Lanes lanes, Lookahead::Walk walk,
-                                      Rows<const float> input, Rows<float> weights_gradient) {
-  constexpr int kLast = Group::kColumns - 1;
-  const int64_t stride = group.taps->values.stride;
-  const float* lines[Group::kLines];
-  for (int y = 0; y < Group::kLines; ++y) lines[y] = group.at(y).values[pixels.begin];
-  Vector sums[Group::kLines][Group::kColumns] = {};
-  // inputs[x] is the pixel whose column x is being read.
-  Vector inputs[Group::kColumns] = {};
-  const auto read_column = [&](Vector newest) BOXWRIGHT_INLINE {
-    for (int x = kLast; x > 0; --x) inputs[x] = inputs[x - 1];
-    inputs[0] = newest;
-    for (int y = 0; y < Group::kLines; ++y) {
-      const Vector gradient = lanes.Load(std::exchange(lines[y], lines[y] + stride));
-      for (int x = 0; x <= kLast; ++x) sums[y][x] = hn::MulAdd(inputs[x], gradient, sums[y][x]);
-    }
-  };
-  for (int64_t pixel = pixels.begin; pixel < pixels.end; ++pixel) {
-    walk.Step();
-    read_column(lanes.Load(input[pixel]));
-  }
-  for (int x = 0; x < kLast; ++x) read_column(Zero());
-  for (int y = 0; y < Group::kLines; ++y) {
-    for (int x = 0; x <= kLast; ++x) lanes.AddTo(sums[y][x], weights_gradient[group.at(y, x).index]);
-  }
-}
-
-template <typename T>
-void WeightedSum(Extent extent, std::span<const Tap> taps, Rows<const float> weights, Rows<T> out,
+void WeightedSum(Extent extent, std::span<const Tap> taps, Rows<const float> weights, Rows<float> out,
                  Lookahead& lookahead) {
-  for (int64_t pixel = 0; taps.empty() && pixel < extent.rows; ++pixel)
-    std::fill_n(out[pixel], extent.channels, T());
-  ForEachSegment(extent, taps, lookahead,
-                 [&](auto... segment) BOXWRIGHT_INLINE { SumSegment(segment..., weights, out); });
+  lookahead.Pace(extent.rows * DivideUp(extent.channels, kLanes) * DivideUp(std::ssize(taps), 4));
+  AddTaps(extent, taps, weights, out, false, lookahead);
 }
 
-void WeightedSumBackward(Extent extent, std::span<const Tap> taps, Rows<const float> weights,
-                         Rows<const float> input, Rows<float> input_gradient, Rows<float> weights_gradient,
-                         Lookahead& lookahead) {
-  ForEachSegment(extent, taps, lookahead, [&](auto... segment) BOXWRIGHT_INLINE {
-    AddSegmentToWeights(segment..., input, weights_gradient);
-  });
-  WeightedSum(extent, taps, weights, input_gradient, lookahead);
-}
-
-template <typename T>
-void Maximum(Extent extent, std::span<const Tap> taps, Rows<T> out, Rows<float> winners) {
+void Maximum(Extent extent, std::span<const Tap> taps, Rows<float> out, Rows<float> winners) {
   ForEachRow(extent, [&](int64_t row, auto lanes) BOXWRIGHT_INLINE {
     Vector best = All(-std::numeric_limits<float>::infinity());
     Vector winner = Zero();
@@ -171,10 +75,8 @@ void MaximumBackward(Extent extent, std::span<const Tap> taps, Rows<float> input
 
 }  // namespace
 
-template <typename T>
-const WindowKernels<T>* WindowTable() {
-  static constexpr WindowKernels<T> kTable = {WeightedSum<T>, WeightedSumBackward, Maximum<T>,
-                                              MaximumBackward};
+const WindowKernels* WindowTable() {
+  static constexpr WindowKernels kTable = {WeightedSum, Maximum, MaximumBackward};
   return &kTable;
 }
 
@@ -184,14 +86,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace boxwright::cpu {
 
-template <typename T>
-const WindowKernels<T>& WindowKernels<T>::Get() {
-  HWY_EXPORT_T(Tables, WindowTable<T>);
-  return *HWY_DYNAMIC_DISPATCH_T(Tables)();
+const WindowKernels& WindowKernels::Get() {
+  HWY_EXPORT(WindowTable);
+  return *HWY_DYNAMIC_DISPATCH(WindowTable)();
 }
-
-template struct WindowKernels<float>;
-template struct WindowKernels<Bfloat16>;
 
 }  // namespace boxwright::cpu
 #endif

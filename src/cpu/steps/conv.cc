@@ -13,6 +13,8 @@ namespace {
 
 // Each part of the rows has its own copy of the kernel's gradient. Together they should stay in cache.
 constexpr int64_t kPartialFloatsPerPiece = 16384;
+// A piece with fewer is not worth handing out.
+constexpr int64_t kLeastMultiplications = 1 << 18;
 // An input as thin as this makes a poor side of a product.
 constexpr int64_t kThinChannels = 8;
 
@@ -38,7 +40,8 @@ class Conv final : public Step {
         out_(output().channels()),
         forward_(ForwardGather(op.window, SizeOf(input()->shape()))),
         tiling_(output().rows(), op.window.taps() * in_ + out_, tuning().pieces, tuning()),
-        output_slices_(out_, tuning().pieces / 4 / tiling_.parts(), tuning()) {
+        output_slices_(out_, tuning().wanted_pieces() / tiling_.parts(), tuning().min_slice) {
+    tiling_.SpreadOver(WantedPieces() / output_slices_.count());
     forward_workspace.size = PackedMatrix::Size({depth(), out_});
     if (runs_backward()) PlanBackward(op.window);
   }
@@ -53,10 +56,11 @@ class Conv final : public Step {
         Lookahead lookahead;
         input()->ExpectValues(lookahead, forward_.Span(next), {0, in_});
         output().ExpectValues(lookahead, next, slice);
-        Multiply({rows.size(), slice.size(), depth(), InputTile(piece, forward_, rows, {0, in_}),
-                  kernel.From(slice.begin), output().raw().From(rows.begin, slice.begin)},
-                 lookahead);
-        output().Wrote(piece, rows, slice);
+        output().Fill(piece, rows, slice, [&](Rows<float> out) {
+          Multiply({rows.size(), slice.size(), depth(), Elements::Of(InputTile(piece, forward_, rows, {0, in_})),
+                    kernel.From(slice.begin), out, false, true},
+                   lookahead);
+        });
       });
     });
   }
@@ -75,7 +79,7 @@ class Conv final : public Step {
   int64_t Multiplications() const override { return output().rows() * kernel_.size(); }
 
   ScratchSizes Scratch() const override {
-    ScratchSizes sizes = {tiling_.most_tile_rows() * PaddedStride(depth()), 0};
+    ScratchSizes sizes = {tiling_.most_tile_rows() * PaddedStride(depth()), tiling_.most_tile_rows() * out_};
     for (const Sweep& sweep : sweeps_) {
       const int64_t rows = sweep.tiling.most_tile_rows();
       sizes = Larger(sizes, {rows * PaddedStride(std::ssize(sweep.input.taps) * in_),
@@ -99,30 +103,36 @@ class Conv final : public Step {
 
   bool learns() const { return kernel_.role == Variable::Role::kTrained; }
 
+  int64_t WantedPieces() const {
+    return std::clamp<int64_t>(Multiplications() / kLeastMultiplications, 1, tuning().wanted_pieces());
+  }
+
   void PlanBackward(const Window& window) {
     if (!input().takes_gradient && in_ < kThinChannels) {
       sweeps_.push_back({forward_, Gather::Identity(forward_.grid)});
     } else {
       for (const Phase& phase : BackwardPhases(window, forward_.image))
         sweeps_.push_back({phase.input, phase.output});
+      gradient_leads_ = output().epilogue.makes_zeros() && !output().epilogue.needs_moments();
     }
     // Slices of the input's channels give pieces at no cost in copies, but each gathers the gradient again.
     const int64_t pieces = tuning().pieces;
-    const int64_t slices = Slicing(in_, pieces, tuning()).count();
-    const int64_t max_parts =
-        std::clamp(pieces * kPartialFloatsPerPiece / kernel_.size(), DivideUp(pieces / 8, slices), pieces);
+    const int64_t slices = Slicing(in_, pieces, tuning().min_slice).count();
+    const int64_t least_parts = DivideUp(WantedPieces(), slices);
+    const int64_t max_parts = std::clamp(pieces * kPartialFloatsPerPiece / kernel_.size(), least_parts, pieces);
     int64_t offset = 0;
     for (Sweep& sweep : sweeps_) {
       const int64_t rows = std::ssize(sweep.input.taps) * in_;
       sweep.tiling = Tiling(input()->shape()[0] * sweep.input.positions_per_image(),
                             rows + sweep.columns(out_), max_parts, tuning());
+      sweep.tiling.SpreadOver(least_parts);
       sweep.offset = offset;
-      offset += rows * sweep.columns(out_);
+      offset += (gradient_leads_ ? PaddedStride(in_) : rows) * sweep.columns(out_);
       sweep.transposed_offset = transposed_size_;
       if (input().takes_gradient) transposed_size_ += PackedMatrix::Size({sweep.columns(out_), in_});
       parts_ = std::max(parts_, sweep.tiling.parts());
     }
-    input_slices_ = Slicing(in_, pieces / parts_, tuning());
+    input_slices_ = Slicing(in_, std::max(tuning().wanted_pieces() / parts_, int64_t{1}), tuning().min_slice);
     copy_size_ = RoundUp(offset, kLineFloats);
     workspace.size = transposed_size_ + (learns() ? parts_ * copy_size_ : 0);
   }
@@ -136,7 +146,7 @@ class Conv final : public Step {
   }
   Rows<float> Partial(const Pass& pass, const Sweep& sweep, int64_t part) const {
     return {pass.arena + workspace.offset + transposed_size_ + part * copy_size_ + sweep.offset,
-            sweep.columns(out_)};
+            gradient_leads_ ? PaddedStride(in_) : sweep.columns(out_)};
   }
 
   // Shares out work on the kernel among as many pieces as its size is worth.
@@ -147,10 +157,10 @@ class Conv final : public Step {
     pass.ForEachPiece(pieces, [&](const Piece& piece) { visit(EvenPart(count, pieces, piece.index)); });
   }
 
-  Elements InputTile(const Piece& piece, const Gather& gather, Range rows, Range slice) const {
+  Rows<const float> InputTile(const Piece& piece, const Gather& gather, Range rows, Range slice) const {
     const Rows<float> tile = piece.worker.Tile(0, {rows.size(), std::ssize(gather.taps) * slice.size()});
-    return Elements::Of(GatherTile(gather, rows, slice.size(), tile,
-                                   [&](Run run, Rows<float> to) { input()->Read(run, slice, to); }));
+    return GatherTile(gather, rows, slice.size(), tile,
+                      [&](Run run, Rows<float> to) { input()->Read(run, slice, to); });
   }
 
   Rows<const float> GradientTile(const Piece& piece, const Sweep& sweep, Range rows) const {
@@ -176,7 +186,7 @@ class Conv final : public Step {
     };
     const int64_t columns = sweep.columns(out_);
     const int64_t kernel_rows = std::ssize(sweep.input.taps) * slice.size();
-    const Rows<float> partial = Partial(pass, sweep, part).From(slice.begin);
+    const Rows<float> partial = Partial(pass, sweep, part);
     bool started = false;
     sweep.tiling.ForEachTileAndNext(part, [&](Range rows, Range next) {
       if (columns == 0) {
@@ -190,19 +200,35 @@ class Conv final : public Step {
       output().ExpectGradient(lookahead, sweep.output.Span(next));
       if (learns()) {
         input()->ExpectValues(lookahead, sweep.input.Span(next), slice);
-        Multiply({kernel_rows, columns, rows.size(), InputTile(piece, sweep.input, rows, slice).Transposed(),
-                  PanelsOf(gradient), partial, std::exchange(started, true)},
+        const Rows<const float> values = InputTile(piece, sweep.input, rows, slice);
+        const bool add = std::exchange(started, true);
+        Multiply(gradient_leads_ ? Product{columns, kernel_rows, rows.size(), Elements::Of(gradient).Transposed(),
+                                           PanelsOf(values), partial.From(0, slice.begin), add, true}
+                                 : Product{kernel_rows, columns, rows.size(), Elements::Of(values).Transposed(),
+                                           PanelsOf(gradient), partial.From(slice.begin), add, true},
                  lookahead);
       }
       if (!input().takes_gradient) return;
       const Rows<float> result = piece.worker.Tile(0, {rows.size(), slice.size()});
       Multiply({rows.size(), slice.size(), columns, Elements::Of(gradient),
-                Transposed(pass, sweep).From(slice.begin), result},
+                Transposed(pass, sweep).From(slice.begin), result, false, !output().epilogue.needs_moments()},
                lookahead);
       for_each_run(rows, [&](int64_t position, int, Run run) {
         input().Deposit(piece, run, slice, result.From(position));
       });
     });
+  }
+
+  void AddTransposed(const Pass& pass, const Sweep& sweep, int64_t tap, Range rows, Rows<float> target) const {
+    for (int64_t first = 0; first < out_; first += kLineFloats) {
+      const Extent strip = {std::min(kLineFloats, out_ - first), rows.size()};
+      const auto of = [&](int64_t part) { return Partial(pass, sweep, part).From(tap * out_ + first, rows.begin); };
+      const Rows<float> sum = of(0);
+      for (int64_t part = 1; part < sweep.tiling.parts(); ++part) ScaleInto(strip, of(part), 1, true, sum);
+      for (int64_t row = 0; row < rows.size(); ++row) {
+        for (int64_t column = 0; column < strip.rows; ++column) target[row][first + column] += sum[column][row];
+      }
+    }
   }
 
   void AddKernelGradient(const Pass& pass) const {
@@ -212,9 +238,14 @@ class Conv final : public Step {
         for (int i = 0; i < std::ssize(sweep.input.taps); ++i) {
           for (int o = 0; o < std::ssize(sweep.output.taps); ++o) {
             const int tap = sweep.input.taps[i].index + sweep.output.taps[o].index;
+            const Rows<float> target = gradient.From(tap * in_ + rows.begin);
+            if (gradient_leads_) {
+              AddTransposed(pass, sweep, o, rows, target);
+              continue;
+            }
             for (int64_t part = 0; part < sweep.tiling.parts(); ++part) {
               ScaleInto({rows.size(), out_}, Partial(pass, sweep, part).From(i * in_ + rows.begin, o * out_),
-                        1, true, gradient.From(tap * in_ + rows.begin));
+                        1, true, target);
             }
           }
         }
@@ -231,6 +262,8 @@ class Conv final : public Step {
   Slicing output_slices_;
 
   std::vector<Sweep> sweeps_;
+  // The output's gradient is the left side of the kernel's, which is then made transposed.
+  bool gradient_leads_ = false;
   int64_t parts_ = 1;
   Slicing input_slices_;
   int64_t transposed_size_ = 0;

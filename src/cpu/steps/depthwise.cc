@@ -9,8 +9,23 @@ namespace {
 class Depthwise final : public SlidingStep {
  public:
   Depthwise(const op::Depthwise& op, StepParts parts)
-      : SlidingStep(op.window, 0, 1, std::move(parts)), kernel_(variable(op.kernel)) {
+      : SlidingStep(op.window, 0, 1, std::move(parts)), kernel_(variable(op.kernel)),
+ is_three_by_three_(op.window.size == Size{3, 3} && op.window.dilation == 1 && op.window.stride <= 2) {
     if (runs_backward()) workspace.size = backward_pieces() * RoundUp(kernel_.size(), kLineFloats);
+  }
+
+  void Forward(const Pass& pass) override {
+    if (!is_three_by_three_) return SlidingStep::Forward(pass);
+    ForEachBand(pass, [&](const Piece& piece, Range lines) {
+      for (int64_t line = lines.begin; line < lines.end; ++line) {
+        FillLine(piece, line, [&](Rows<float> out, Lookahead& lookahead) {
+          input()->WithRaw([&]<typename T>(Rows<const T> raw) {
+            DepthwiseKernels<T>::Get().forward({forward().grid.width, channels()}, LinesAround(line, raw),
+                                               Kernel(pass), out, lookahead);
+          });
+        });
+      }
+    });
   }
 
   void Backward(const Pass& pass) override {
@@ -30,16 +45,29 @@ class Depthwise final : public SlidingStep {
   bool BackwardReads(int) const override { return true; }
 
  private:
-  void ForwardLine(const Pass& pass, std::span<const Tap> taps, Range pixels,
-                   Lookahead& lookahead) const override {
-    kernels().weighted_sum({pixels.size(), channels()}, taps, Kernel(pass), output().raw().From(pixels.begin),
-                           lookahead);
+  template <typename T>
+  ThreeLines<T> LinesAround(int64_t line, Rows<const T> raw) const {
+    const auto& [grid, image, stride, taps] = forward();
+    ThreeLines<T> lines = {{}, input()->epilogue.affine(0), image.width, stride, -taps[0].x};
+    for (int i = 0; i < 3; ++i) {
+      const int64_t y = line % grid.height * stride + taps[0].y + i;
+      if (0 <= y && y < image.height) lines.raw.at(i) = raw[(line / grid.height * image.height + y) * image.width];
+    }
+    return lines;
   }
 
-  void BackwardLine(const Pass& pass, const Piece& piece, std::span<const Tap> taps, Extent extent,
-                    Rows<const float> values, Rows<float> gradient, Lookahead& lookahead) const override {
-    kernels().weighted_sum_backward(extent, taps, Kernel(pass), values, gradient, Partial(pass, piece.index),
-                                    lookahead);
+  void ForwardLine(const Pass& pass, std::span<const Tap> taps, Range pixels, Rows<float> out,
+                   Lookahead& lookahead) const override {
+    kernels().weighted_sum({pixels.size(), channels()}, taps, Kernel(pass), out, lookahead);
+  }
+
+  void BackwardLine(const Pass& pass, const Piece& piece, GradientTaps window, Run pixels, Rows<float> room,
+                    Lookahead& lookahead) const override {
+    input()->WithTarget(piece, pixels, input().takes_gradient, input().adds,
+                        [&]<typename T>(const DepositTarget<T>& target) {
+                          DepthwiseKernels<T>::Get().backward({pixels.count, channels()}, window, Kernel(pass),
+                                                              Partial(pass, piece.index), target, room, lookahead);
+                        });
   }
 
   Rows<const float> Kernel(const Pass& pass) const { return {kernel_.In(pass.weights).data(), channels()}; }
@@ -48,6 +76,7 @@ class Depthwise final : public SlidingStep {
   }
 
   const Variable& kernel_;
+  bool is_three_by_three_;
 };
 
 }  // namespace

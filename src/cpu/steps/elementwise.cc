@@ -11,8 +11,8 @@ class RowStep : public Step {
 
   void Forward(const Pass& pass) final {
     ForEachTile(pass, OutputExtent(), [&](const Piece& piece, Range rows) {
-      ForwardTile(pass, piece, rows, output().raw().From(rows.begin));
-      output().Wrote(piece, rows, output().all_channels());
+      output().Fill(piece, rows, output().all_channels(),
+                    [&](Rows<float> out) { ForwardTile(pass, piece, rows, out); });
     });
   }
 

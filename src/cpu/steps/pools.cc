@@ -15,9 +15,9 @@ class MaxPool final : public SlidingStep {
   }
 
  private:
-  void ForwardLine(const Pass& pass, std::span<const Tap> taps, Range pixels, Lookahead&) const override {
-    kernels().maximum({pixels.size(), channels()}, taps, output().raw().From(pixels.begin),
-                      Winners(pass, pixels));
+  void ForwardLine(const Pass& pass, std::span<const Tap> taps, Range pixels, Rows<float> out,
+                   Lookahead&) const override {
+    kernels().maximum({pixels.size(), channels()}, taps, out, Winners(pass, pixels));
   }
 
   void LoadGradientLine(const Pass& pass, Range pixels, Rows<float> line) const override {
@@ -25,9 +25,10 @@ class MaxPool final : public SlidingStep {
     ScaleInto({pixels.size(), channels()}, Winners(pass, pixels), 1, false, line.From(0, channels()));
   }
 
-  void BackwardLine(const Pass&, const Piece&, std::span<const Tap> taps, Extent extent, Rows<const float>,
-                    Rows<float> gradient, Lookahead&) const override {
-    kernels().maximum_backward(extent, taps, gradient);
+  void BackwardLine(const Pass&, const Piece& piece, GradientTaps window, Run pixels, Rows<float> room,
+                    Lookahead&) const override {
+    kernels().maximum_backward({pixels.count, channels()}, window.taps, room);
+    input().Deposit(piece, pixels, {0, channels()}, room);
   }
 
   Rows<float> Winners(const Pass& pass, Range pixels) const {
@@ -50,9 +51,8 @@ class AveragePool final : public SlidingStep {
   }
 
  private:
-  void ForwardLine(const Pass&, std::span<const Tap> taps, Range pixels,
+  void ForwardLine(const Pass&, std::span<const Tap> taps, Range pixels, Rows<float> line,
                    Lookahead& lookahead) const override {
-    const Rows<float> line = output().raw().From(pixels.begin);
     kernels().weighted_sum({pixels.size(), channels()}, taps, {ones_.data(), 0}, line, lookahead);
     DivideByCounts(pixels, line);
   }
@@ -62,9 +62,10 @@ class AveragePool final : public SlidingStep {
     DivideByCounts(pixels, line);
   }
 
-  void BackwardLine(const Pass&, const Piece&, std::span<const Tap> taps, Extent extent, Rows<const float>,
-                    Rows<float> gradient, Lookahead& lookahead) const override {
-    kernels().weighted_sum(extent, taps, {ones_.data(), 0}, gradient, lookahead);
+  void BackwardLine(const Pass&, const Piece& piece, GradientTaps window, Run pixels, Rows<float> room,
+                    Lookahead& lookahead) const override {
+    kernels().weighted_sum({pixels.count, channels()}, window.taps, {ones_.data(), 0}, room, lookahead);
+    input().Deposit(piece, pixels, {0, channels()}, room);
   }
 
   void DivideByCounts(Range pixels, Rows<float> line) const {
@@ -85,10 +86,10 @@ class SpatialMean final : public Step {
   void Forward(const Pass& pass) override {
     ForEachImage(pass, [&](const Piece& piece, int64_t image, Range pixels) {
       const Extent extent = {pixels.size(), output().channels()};
-      const Rows<float> mean = {output().raw()[image], 0};
-      std::fill_n(mean.data, extent.channels, 0.F);
-      ScaleInto(extent, input()->View(pixels, piece.worker.Scratch(0, extent)), Share(), true, mean);
-      output().Wrote(piece, Run(image, 1), output().all_channels());
+      output().Fill(piece, Run(image, 1), output().all_channels(), [&](Rows<float> mean) {
+        std::fill_n(mean.data, extent.channels, 0.F);
+        ScaleInto(extent, input()->View(pixels, piece.worker.Scratch(0, extent)), Share(), true, {mean.data, 0});
+      });
     });
   }
 
@@ -101,7 +102,7 @@ class SpatialMean final : public Step {
     });
   }
 
-  ScratchSizes Scratch() const override { return {PixelsPerImage() * output().channels(), 0}; }
+  ScratchSizes Scratch() const override { return {PixelsPerImage() * output().channels(), output().channels()}; }
 
  private:
   int64_t PixelsPerImage() const { return input()->rows() / output().rows(); }

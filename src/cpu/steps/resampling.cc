@@ -17,11 +17,7 @@ class Upsample final : public Step {
   void Forward(const Pass& pass) override {
     ForEachLine(pass, [&](const Piece& piece, Range coarse, Range fine) {
       const Rows<const float> line = input()->View(coarse, Line(piece, 0));
-      ForEachCopy(fine, [&](Run copy) {
-        ScaleInto({copy.count, channels()}, line, 1, false,
-                  {output().raw()[copy.first], copy.step * channels()});
-      });
-      output().Wrote(piece, fine, {0, channels()});
+      ForEachCopy(fine, [&](Run copy) { output().Write(piece, copy, {0, channels()}, line); });
     });
   }
 
@@ -79,8 +75,9 @@ class JoinRows final : public Step {
 
   void Forward(const Pass& pass) override {
     ForEachPart(pass, [&](const Piece& piece, const Operand& part, Range from, Range to) {
-      part->Read(from, part->all_channels(), {output().raw()[to.begin], part->channels()});
-      output().Wrote(piece, to, output().all_channels());
+      output().Fill(piece, to, output().all_channels(), [&](Rows<float> out) {
+        part->Read(from, part->all_channels(), {out.data, part->channels()});
+      });
     });
   }
 
@@ -126,20 +123,21 @@ class CropAndResize final : public Step {
         size_(op.size),
         map_(SizeOf(input(0)->shape())),
         image_(SizeOf(input(2)->shape())),
-        slices_(output().channels(), tuning().pieces, tuning()) {}
+        slices_(output().channels(), tuning().wanted_pieces(), 1) {}
 
   void Forward(const Pass& pass) override {
     const int64_t channels = output().channels();
     ForEachTile(pass, OutputExtent(), [&](const Piece& piece, Range rows) {
-      for (int64_t row = rows.begin; row < rows.end; ++row) {
-        const Rows<float> out = output().raw().From(row);
-        const Rows<const float> map = input()->raw().From(row / RowsPerImage() * Pixels(map_));
-        std::fill_n(out.data, channels, 0.F);
-        ForEachCorner(row, [&](int64_t pixel, float weight) {
-          ScaleInto({1, channels}, map.From(pixel), weight, true, out);
-        });
-      }
-      output().Wrote(piece, rows, {0, channels});
+      output().Fill(piece, rows, {0, channels}, [&](Rows<float> tile) {
+        for (int64_t row = rows.begin; row < rows.end; ++row) {
+          const Rows<float> out = tile.From(row - rows.begin);
+          const Rows<const float> map = input()->raw().From(row / RowsPerImage() * Pixels(map_));
+          std::fill_n(out.data, channels, 0.F);
+          ForEachCorner(row, [&](int64_t pixel, float weight) {
+            ScaleInto({1, channels}, map.From(pixel), weight, true, out);
+          });
+        }
+      });
     });
   }
 
@@ -169,7 +167,7 @@ class CropAndResize final : public Step {
     int64_t widest = 0;
     for (int64_t i = 0; runs_backward() && i < slices_.count(); ++i)
       widest = std::max(widest, slices_[i].size());
-    return {Pixels(map_) * widest, size_ * widest};
+    return {Pixels(map_) * widest, std::max(size_ * widest, TileFloats(OutputExtent()))};
   }
 
  private:

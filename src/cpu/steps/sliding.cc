@@ -15,29 +15,29 @@ class LineCache {
 
   LineCache(Worker& worker, Size image, int64_t channels, Size reach, float padding, Load load)
       : image_(image),
-        channels_(channels),
+        stride_(PaddedStride(channels)),
         margin_(reach.width),
         load_(std::move(load)),
         held_(reach.height, -1) {
     slots_ = worker.Scratch(0, Slots(image, channels, reach));
     for (int slot = 0; slot < reach.height; ++slot) {
-      std::fill_n(slots_[slot], margin_ * channels, padding);
-      std::fill_n(slots_[slot] + (margin_ + image.width) * channels, margin_ * channels, padding);
+      std::fill_n(slots_[slot], margin_ * stride_, padding);
+      std::fill_n(slots_[slot] + (margin_ + image.width) * stride_, margin_ * stride_, padding);
     }
     std::fill_n(slots_[reach.height], slots_.stride, padding);
   }
 
   // The slot after the others stands for every line above or below the image.
   static Extent Slots(Size image, int64_t channels, Size reach) {
-    return {reach.height + 1, RoundUp((image.width + 2 * reach.width) * channels, kLineFloats)};
+    return {reach.height + 1, (image.width + 2 * reach.width) * PaddedStride(channels)};
   }
 
   // What the positions of one line of the gather's grid read.
   void Select(const Gather& gather, int64_t image, int64_t grid_line, std::vector<Tap>& taps) {
     taps.clear();
     for (const TapOffset& tap : gather.taps) {
-      const float* first = Line(image, grid_line * gather.stride + tap.y) + tap.x * channels_;
-      taps.push_back({{first, gather.stride * channels_}, tap.index});
+      const float* first = Line(image, grid_line * gather.stride + tap.y) + tap.x * stride_;
+      taps.push_back({{first, gather.stride * stride_}, tap.index});
     }
   }
 
@@ -51,16 +51,16 @@ class LineCache {
     const bool inside = 0 <= y && y < image_.height;
     const int64_t line = image * image_.height + y;
     const int64_t slot = inside ? line % std::ssize(held_) : std::ssize(held_);
-    float* first = slots_[slot] + margin_ * channels_;
+    float* first = slots_[slot] + margin_ * stride_;
     if (inside && held_[slot] != line) {
-      load_({line * image_.width, (line + 1) * image_.width}, {first, channels_});
+      load_({line * image_.width, (line + 1) * image_.width}, {first, stride_});
       held_[slot] = line;
     }
     return first;
   }
 
   Size image_;
-  int64_t channels_;
+  int64_t stride_;
   int64_t margin_;
   Load load_;
   std::vector<int64_t> held_;
@@ -80,7 +80,8 @@ SlidingStep::SlidingStep(const Window& window, float padding, int gradient_plane
 int64_t SlidingStep::Pieces(const Tensor& tensor) const {
   const int64_t lines = tensor.shape()[0] * tensor.shape()[1];
   // Each piece loads the lines around its own as well, so it should have a fair number.
-  const int64_t worthwhile = std::min(lines / 8, tensor.rows() * channels() / tuning().tile_floats);
+  const int64_t bands = std::max(lines / 8, std::min(lines / 2, tuning().wanted_pieces()));
+  const int64_t worthwhile = std::min(bands, 4 * tensor.rows() * channels() / tuning().tile_floats);
   return static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(worthwhile, 1, tuning().pieces)));
 }
 
@@ -89,30 +90,48 @@ ScratchSizes SlidingStep::Scratch() const {
     const Extent slots = LineCache::Slots(image, planes * channels(), window_.Reach());
     return slots.rows * slots.channels;
   };
-  if (!runs_backward()) return {cache(forward_.image, 1), 0};
-  return {std::max(cache(forward_.image, 1), cache(forward_.grid, gradient_planes_)),
-          forward_.image.width * channels()};
+  const int64_t line = forward_.image.width * channels();
+  if (!runs_backward()) return {cache(forward_.image, 1), line};
+  return {std::max(cache(forward_.image, 1), cache(forward_.grid, gradient_planes_)), line};
 }
 
 // Each takes a load of its own, so it costs about three of a product's.
 int64_t SlidingStep::Multiplications() const { return 3 * output().rows() * channels() * window_.taps(); }
 
-void SlidingStep::Forward(const Pass& pass) {
-  const Size size = forward_.grid;
+void SlidingStep::ForEachBand(const Pass& pass, const std::function<void(const Piece&, Range)>& visit) const {
   const int64_t pieces = Pieces(output());
   pass.ForEachPiece(pieces, [&](const Piece& piece) {
+    visit(piece, EvenPart(output().rows() / forward_.grid.width, pieces, piece.index));
+  });
+}
+
+void SlidingStep::FillLine(const Piece& piece, int64_t line,
+                           const std::function<void(Rows<float>, Lookahead&)>& make) const {
+  const Size size = forward_.grid;
+  const Size image = forward_.image;
+  const auto lines_read = [&](int64_t last) {
+    const int64_t bottom = last % size.height * window_.stride + forward_.taps.back().y;
+    return last / size.height * image.height + std::min<int64_t>(bottom + 1, image.height);
+  };
+  Lookahead lookahead;
+  input()->ExpectValues(lookahead, Range{lines_read(line) * image.width, lines_read(line + 1) * image.width},
+                        {0, channels()});
+  output().ExpectValues(lookahead, Run((line + 1) * size.width, size.width), {0, channels()});
+  output().Fill(piece, Run(line * size.width, size.width), {0, channels()},
+                [&](Rows<float> out) { make(out, lookahead); });
+}
+
+void SlidingStep::Forward(const Pass& pass) {
+  const Size size = forward_.grid;
+  ForEachBand(pass, [&](const Piece& piece, Range lines) {
     LineCache cache(piece.worker, forward_.image, channels(), window_.Reach(), padding_,
                     [&](Range pixels, Rows<float> line) { input()->Read(pixels, {0, channels()}, line); });
     std::vector<Tap> taps;
-    const Range lines = EvenPart(output().rows() / size.width, pieces, piece.index);
     for (int64_t line = lines.begin; line < lines.end; ++line) {
-      const Range pixels = {line * size.width, (line + 1) * size.width};
       cache.Select(forward_, line / size.height, line % size.height, taps);
-      Lookahead lookahead;
-      output().ExpectValues(lookahead, Run(pixels.end, size.width), {0, channels()});
-      input()->ExpectValues(lookahead, cache.Next(window_.stride), {0, channels()});
-      ForwardLine(pass, taps, pixels, lookahead);
-      output().Wrote(piece, pixels, {0, channels()});
+      FillLine(piece, line, [&](Rows<float> out, Lookahead& lookahead) {
+        ForwardLine(pass, taps, {line * size.width, (line + 1) * size.width}, out, lookahead);
+      });
     }
   });
 }
@@ -127,26 +146,28 @@ void SlidingStep::Backward(const Pass& pass) {
   pass.ForEachPiece(backward_pieces(), [&](const Piece& piece) {
     LineCache cache(piece.worker, forward_.grid, gradient_planes_ * channels(), window_.Reach(), 0,
                     [&](Range pixels, Rows<float> line) { LoadGradientLine(pass, pixels, line); });
-    // The kernels read each value before they write its gradient, so one buffer serves for both.
-    const Rows<float> buffer = piece.worker.Scratch(1, {size.width, channels()});
+    const Rows<float> room = piece.worker.Scratch(1, {size.width, channels()});
     std::vector<Tap> taps;
     const Range lines = EvenPart(input()->rows() / size.width, backward_pieces(), piece.index);
     for (int64_t line = lines.begin; line < lines.end; ++line) {
-      const Range pixels = {line * size.width, (line + 1) * size.width};
+      const Run next((line + 1) * size.width, size.width);
       const int64_t y = line % size.height;
-      if (BackwardReads(0)) input()->Read(pixels, {0, channels()}, buffer);
-      Lookahead lookahead(2 * stride);
-      input()->ExpectDeposit(lookahead, pixels, {0, channels()});
-      input()->ExpectValues(lookahead, Run(pixels.end, size.width), {0, channels()});
+      Lookahead lookahead(stride);
+      input()->ExpectValues(lookahead, next, {0, channels()});
+      if (input().takes_gradient) input()->ExpectDeposit(lookahead, next, {0, channels()});
       for (const Phase& phase : phases_) {
         const TapOffset start = phase.input.taps[0];
         if (start.y != y % stride) continue;
         cache.Select(phase.output, line / size.height, y / stride, taps);
-        if (start.x == 0) output().ExpectGradient(lookahead, cache.Next(1));
-        const Rows<float> in_phase = {buffer[start.x], stride * channels()};
-        BackwardLine(pass, piece, taps, {phase.input.grid.width, channels()}, in_phase, in_phase, lookahead);
+        if (start.x == 0 && start.y == 0) output().ExpectGradient(lookahead, cache.Next(1));
+        const Run pixels(line * size.width + start.x, phase.input.grid.width, stride);
+        if (!taps.empty()) {
+          const auto columns = std::ranges::count(phase.output.taps, phase.output.taps[0].y, &TapOffset::y);
+          BackwardLine(pass, piece, {taps, columns}, pixels, room, lookahead);
+        } else if (input().takes_gradient) {
+          input()->DepositZeros(pixels, {0, channels()}, input().adds);
+        }
       }
-      if (input().takes_gradient) input().Deposit(piece, pixels, {0, channels()}, buffer);
     }
   });
 }

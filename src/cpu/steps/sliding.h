@@ -1,9 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
-#include "cpu/kernels/window_kernels.h"
+#include "cpu/kernels/depthwise_kernels.h"
 #include "cpu/step.h"
 #include "cpu/steps/geometry.h"
 
@@ -17,28 +18,34 @@ class SlidingStep : public Step {
   // channels.
   SlidingStep(const Window& window, float padding, int gradient_planes, StepParts parts);
 
-  void Forward(const Pass& pass) final;
+  void Forward(const Pass& pass) override;
   void Backward(const Pass& pass) override;
   ScratchSizes Scratch() const final;
   int64_t Multiplications() const final;
 
  protected:
-  virtual void ForwardLine(const Pass& pass, std::span<const Tap> taps, Range pixels,
+  virtual void ForwardLine(const Pass& pass, std::span<const Tap> taps, Range pixels, Rows<float> out,
                            Lookahead& lookahead) const = 0;
   virtual void LoadGradientLine(const Pass& pass, Range pixels, Rows<float> line) const;
-  // For one phase of a line of the input. `values` is loaded only if BackwardReads(0).
-  virtual void BackwardLine(const Pass& pass, const Piece& piece, std::span<const Tap> taps, Extent extent,
-                            Rows<const float> values, Rows<float> gradient, Lookahead& lookahead) const = 0;
+  // Deposits into one phase of a line of the input, for which there is `room`.
+  virtual void BackwardLine(const Pass& pass, const Piece& piece, GradientTaps window, Run pixels,
+                            Rows<float> room, Lookahead& lookahead) const = 0;
+
+  // Some lines of the output, counted through the batch, for each piece.
+  void ForEachBand(const Pass& pass, const std::function<void(const Piece&, Range lines)>& visit) const;
+  // Has make(out, lookahead) give a line of the output, while what the next line needs is fetched.
+  void FillLine(const Piece& piece, int64_t line,
+                const std::function<void(Rows<float>, Lookahead&)>& make) const;
 
   const Gather& forward() const { return forward_; }
   int64_t channels() const { return output().channels(); }
   int64_t backward_pieces() const { return Pieces(*input().tensor); }
-  const WindowKernels<float>& kernels() const { return kernels_; }
+  const WindowKernels& kernels() const { return kernels_; }
 
  private:
   int64_t Pieces(const Tensor& tensor) const;
 
-  const WindowKernels<float>& kernels_ = WindowKernels<float>::Get();
+  const WindowKernels& kernels_ = WindowKernels::Get();
   Window window_;
   float padding_;
   int gradient_planes_;

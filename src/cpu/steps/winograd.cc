@@ -106,7 +106,7 @@ class WinogradConv final : public Step {
            [&](Run run, Rows<float> to) { input()->Read(run, {0, in_}, to); });
       MultiplyPoints(pass, sweep, base, tiles.size());
       Store(pass, sweep, base, tiles,
-            [&](const Piece& piece, Run run, Rows<const float> from) { output().Write(piece, run, from); });
+            [&](const Piece& piece, Run run, Rows<const float> from) { output().Write(piece, run, {0, out_}, from); });
     }
   }
 
