@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/stopwatch.h"
 
 #ifdef __SSE__
 #include <xmmintrin.h>
@@ -52,6 +53,7 @@ ThreadPool::~ThreadPool() {
 
 void ThreadPool::ParallelFor(int64_t count, const Task& task) {
   Require(task_ == nullptr, "ParallelFor does not nest");
+  const Stopwatch stopwatch;
   task_ = &task;
   count_ = count;
   next_ = 0;
@@ -63,6 +65,7 @@ void ThreadPool::ParallelFor(int64_t count, const Task& task) {
   Drain(0);
   for (uint32_t busy = busy_; busy != 0; busy = busy_) AwaitChange(busy_, busy);
   task_ = nullptr;
+  if (watcher_) watcher_(count, stopwatch.Seconds());
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace boxwright {
@@ -27,11 +28,15 @@ class ThreadPool {
   // Tasks run with denormal numbers flushed to zero.
   void ParallelFor(int64_t count, const Task& task);
 
+  // From now on each loop ends by calling this with its count and its seconds.
+  void Watch(std::function<void(int64_t, double)> watcher) { watcher_ = std::move(watcher); }
+
  private:
   void Serve(int worker);
   void Drain(int worker);
 
   std::vector<std::thread> threads_;
+  std::function<void(int64_t, double)> watcher_;
   const Task* task_ = nullptr;  // Null tells the workers to end.
   int64_t count_ = 0;
   std::atomic<int64_t> next_ = 0;

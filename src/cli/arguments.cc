@@ -262,7 +262,7 @@ class Parser {
     app.add_option("--instruction_set", machine_.instruction_set,
                    "amx, avx512_bf16, avx512, avx2 or baseline (the best there is)")
         ->check(CLI::IsMember({"amx", "avx512_bf16", "avx512", "avx2", "baseline"}).description(""));
-    app.add_flag("--profile", arguments_.profile, "Print the time of the slowest layers");
+    app.add_flag("--profile", arguments_.profile, "Print time, share of peak and memory by phase and layer");
     if (app.get_option_no_throw("--seed") == nullptr) app.add_option("--seed", train_.seed, kNoEffect);
   }
 

@@ -8,6 +8,7 @@
 #include "cli/console.h"
 #include "cli/json.h"
 #include "cli/plan_report.h"
+#include "cli/profile_report.h"
 #include "cli/signals.h"
 #include "cli/text.h"
 #include "formats/checkpoint_folder.h"
@@ -44,7 +45,7 @@ class Command {
           Run(arguments, options);
         },
         arguments.command);
-    if (!profile.empty()) console_.Say(ProfileTable(profile));
+    if (!profile.layers.empty()) console_.Say(ProfileReport(profile));
   }
 
   void Fail(const Findings& findings) { console_.Report(findings); }

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <map>
 #include <vector>
 
@@ -81,24 +80,6 @@ std::string DetectionLines(const PhotoResult& result, const LabelMap& labels) {
                         labels.NameOf(found.class_id), box.ymin, box.xmin, box.ymax, box.xmax);
   }
   return text;
-}
-
-std::string ProfileTable(const cpu::Profile& profile) {
-  constexpr size_t kMostLayers = 60;
-  using Entry = std::pair<std::string, cpu::LayerTime>;
-  std::vector<Entry> layers(profile.begin(), profile.end());
-  cpu::LayerTime all;
-  for (const auto& [name, time] : layers) all = {all.forward + time.forward, all.backward + time.backward};
-  layers.emplace_back("all layers", all);
-  const auto seconds = [](const Entry& entry) { return entry.second.forward + entry.second.backward; };
-  std::ranges::sort(layers, std::greater(), seconds);
-  layers.resize(std::min(layers.size(), kMostLayers));
-  std::vector<Row> rows = {{"layer", "forward, s", "backward, s", "share"}};
-  for (const Entry& entry : layers) {
-    rows.push_back({entry.first, Figure(entry.second.forward), Figure(entry.second.backward),
-                    fmt::format("{:.1f}%", 100 * seconds(entry) / seconds(layers.front()))});
-  }
-  return Table(rows);
 }
 
 }  // namespace boxwright::cli

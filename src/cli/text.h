@@ -3,7 +3,6 @@
 #include <string>
 #include <string_view>
 
-#include "cpu/device.h"
 #include "detection/data_set_summary.h"
 #include "engine/evaluator.h"
 #include "train/detecting.h"
@@ -23,6 +22,5 @@ std::string Verdict(const Findings& findings);
 std::string DataSetTable(const std::vector<DataSetSummary>& data_sets);
 std::string EvaluationTables(const Evaluation& evaluation, const LabelMap& labels);
 std::string DetectionLines(const PhotoResult& result, const LabelMap& labels);
-std::string ProfileTable(const cpu::Profile& profile);
 
 }  // namespace boxwright::cli

@@ -1,7 +1,10 @@
 #include "cpu/device.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/stopwatch.h"
+#include "cpu/peak.h"
 #include "cpu/program.h"
 
 namespace boxwright::cpu {
@@ -25,14 +28,14 @@ class CpuExecutor final : public Executor {
   CpuExecutor(const Graph& graph, const Request& request, Resources& resources)
       : graph_(graph),
         losses_(request.losses),
+        training_(request.training),
         resources_(resources),
         program_(cpu::Compile(graph, request, resources.tuning)),
         pass_{resources.pool, resources.workers} {}
 
   void Begin(std::span<const float> weights, Random random) override {
     Require(std::ssize(weights) == graph_.flat_size(), "the weights do not fit the graph");
-    if (std::ssize(resources_.arena.span()) < program_.arena_floats)
-      resources_.arena = Pages(program_.arena_floats);
+    if (std::ssize(resources_.arena.span()) < program_.arena_floats) GrowArena();
     for (Worker& worker : resources_.workers) worker.Reserve(program_.scratch);
     resources_.user = this;
     pass_.arena = resources_.arena.span().data();
@@ -61,6 +64,7 @@ class CpuExecutor final : public Executor {
   void Backward(std::span<float> gradients) override {
     Require(std::ssize(gradients) == graph_.flat_size(), "the gradients do not fit the graph");
     RunThrough(static_cast<Value>(graph_.nodes().size()));
+    const Profile::Phase phase(resources_.profile, "backward");
     pass_.gradients = gradients;
     for (const Value loss : losses_) {
       Tensor& tensor = *program_.tensor_of[loss];
@@ -90,7 +94,21 @@ class CpuExecutor final : public Executor {
     return std::span(program_.actions).subspan(program_.steps.size());
   }
 
+  void GrowArena() {
+    resources_.arena = Pages(program_.arena_floats);
+    if (resources_.profile == nullptr) return;
+    // Else the layers that are first to touch it would seem slow.
+    const Profile::Phase phase(resources_.profile, "taking memory");
+    const std::span<float> arena = resources_.arena.span();
+    const int64_t pieces = resources_.tuning.pieces;
+    resources_.pool.ParallelFor(pieces, [&](int64_t piece, int) {
+      const Range range = EvenPart(std::ssize(arena), pieces, piece);
+      std::ranges::fill(arena.subspan(range.begin, range.size()), 0.F);
+    });
+  }
+
   void RunThrough(Value value) {
+    const Profile::Phase phase(resources_.profile, training_ ? "forward" : "inference");
     Require(resources_.user == this, "another pass has begun on this device");
     for (; next_step_ < program_.steps.size() && program_.steps[next_step_]->value() <= value; ++next_step_) {
       RunForward(program_.actions[next_step_]);
@@ -109,8 +127,7 @@ class CpuExecutor final : public Executor {
     if (!again) step.output().OpenSums(resources_.tuning.pieces);
     step.Forward(pass_);
     if (!again) step.output().CloseWriting(pass_.weights);
-    if (resources_.profile != nullptr)
-      (again ? TimeOf(step).backward : TimeOf(step).forward) += stopwatch.Seconds();
+    Record(action, again ? 0 : 1, stopwatch);
   }
 
   void RunBackward(const Action& action) {
@@ -123,15 +140,37 @@ class CpuExecutor final : public Executor {
     for (const Operand& input : step.inputs()) input->OpenSums(resources_.tuning.pieces);
     step.Backward(pass_);
     for (const Operand& input : step.inputs()) input->CloseDeposits();
-    if (resources_.profile != nullptr) TimeOf(step).backward += stopwatch.Seconds();
+    Record(action, (step.learns() ? 1 : 0) + (step.input().takes_gradient ? 1 : 0), stopwatch);
   }
 
-  LayerTime& TimeOf(const Step& step) const {
-    return (*resources_.profile)[graph_.nodes()[step.value()].layer];
+  // `products` is how many times it has done the arithmetic of its layer.
+  void Record(const Action& action, int products, const Stopwatch& stopwatch) const {
+    Profile* profile = resources_.profile;
+    if (profile == nullptr) return;
+    const Step& step = StepOf(action);
+    const double operations = 2.0 * products * static_cast<double>(DirectMultiplications(step));
+    LayerCost& layer = profile->layers[graph_.nodes()[step.value()].layer];
+    Cost& cost = action.kind == Action::Kind::kForward ? layer.forward : layer.backward;
+    cost = {cost.seconds + stopwatch.Seconds(), cost.operations + operations};
+    layer.bytes = std::max(layer.bytes, step.output().stored_floats() * kFloatBytes);
+    PhaseCost& phase = profile->current();
+    const size_t steps = program_.steps.size();
+    const size_t slot = action.kind == Action::Kind::kForward ? action.step : 2 * steps - 1 - action.step;
+    phase.operations += operations;
+    if (action.kind != Action::Kind::kAgain)
+      phase.bytes = std::max(phase.bytes, program_.usage[slot] * kFloatBytes);
+  }
+
+  // A layer that has been moved before its crop still counts at the size of the crops.
+  int64_t DirectMultiplications(const Step& step) const {
+    if (step.kernel() == nullptr) return 0;
+    const Shape& output = shape(step.value());
+    return ElementCount(output) / output.back() * step.kernel()->size();
   }
 
   const Graph& graph_;
   std::vector<Value> losses_;
+  bool training_;
   Resources& resources_;
   Program program_;
   Pass pass_;
@@ -141,7 +180,11 @@ class CpuExecutor final : public Executor {
 class CpuDevice final : public Device {
  public:
   CpuDevice(ThreadPool& pool, const Tuning& tuning, Profile* profile)
-      : resources_{pool, tuning, profile, std::vector<Worker>(pool.size())} {}
+      : resources_{pool, tuning, profile, std::vector<Worker>(pool.size())} {
+    if (profile == nullptr) return;
+    profile->peak = MeasurePeak(pool, tuning.precision);
+    pool.Watch([profile](int64_t pieces, double seconds) { profile->AddLoop(pieces, seconds); });
+  }
 
   std::unique_ptr<Executor> Compile(const Graph& graph, const Request& request) override {
     return std::make_unique<CpuExecutor>(graph, request, resources_);

@@ -218,6 +218,7 @@ void PlaceBuffers(const Request& request, Program& program) {
                                         : Timetable(needs);
   program.arena_floats = table.Pack(kLineFloats);
   program.actions = table.actions();
+  program.usage = table.Usage();
   int64_t work = 1;
   // The way back takes two gradients.
   for (const StepNeeds& step : needs) work += step.work * (step.runs_backward ? 3 : 1);

@@ -17,6 +17,7 @@ struct Program {
   std::vector<Tensor*> tensor_of;  // For each value that is needed.
   std::vector<std::unique_ptr<Step>> steps;
   std::vector<Timetable::Action> actions;  // Step i's kForward is action i.
+  std::vector<int64_t> usage;  // The timetable's.
   ScratchSizes scratch = {};
   int64_t arena_floats = 0;
   double work = 0;

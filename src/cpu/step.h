@@ -45,7 +45,10 @@ class Step {
   virtual ScratchSizes Scratch() const { return {}; }
   // Roughly those of Forward, to judge what running it again would cost.
   virtual int64_t Multiplications() const { return 0; }
+  // The weights that it multiplies its input by, if any.
+  virtual const Variable* kernel() const { return nullptr; }
 
+  bool learns() const { return kernel() != nullptr && kernel()->role == Variable::Role::kTrained; }
   bool runs_backward() const { return parts_.runs_backward; }
   Value value() const { return parts_.value; }
   std::vector<Operand>& inputs() { return parts_.inputs; }

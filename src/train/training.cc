@@ -120,6 +120,7 @@ class Run {
 
   // None if it was stopped, which leaves the state as it was.
   std::optional<StepReport> Step() {
+    const cpu::Profile::Phase phase(options_.machine.profile, "optimiser");
     heartbeat_.SetStep(state_.step);
     std::vector<std::string> photos;
     for (int64_t part = 0; part < PartCount(); ++part) {
@@ -148,8 +149,10 @@ class Run {
 
   void Accumulate(int64_t position, int count) {
     try {
+      const cpu::Profile::Phase reading(options_.machine.profile, "input");
       input_.Read(position, count, rig_.pool(), batch_);
       observer_.Report(input_.TakeWarnings());
+      const cpu::Profile::Phase matching(options_.machine.profile, "targets");
       trainer_.Accumulate(batch_, Random(record_.seed).Fork("passes").Fork(position));
     } catch (const Error&) {
       // A bad record must not cost the steps since the last save.
@@ -205,6 +208,7 @@ class Run {
 
   void Evaluate() {
     if (!evaluator_) return;
+    const cpu::Profile::Phase phase(options_.machine.profile, "scoring");
     // Training and scoring take turns at the memory.
     batch_ = {};
     rig_.runner().Release();

@@ -8,7 +8,6 @@
 
 #include "base/random.h"
 #include "cpu/kernels/tensor_kernels.h"
-#include "cpu/kernels/window_kernels.h"
 
 namespace boxwright::cpu {
 namespace {
@@ -72,10 +71,10 @@ TEST_P(Bfloat16Kernels, AddMoments) {
 TEST_P(Bfloat16Kernels, Deposit) {
   for (const bool add : {false, true}) {
     Tile gradient(6);
-    narrow_.deposit(extent_, incoming_.Floats(), raw_.Halves(), affine_, add, gradient.Halves(),
-                    {sums_.Spare()[0], sums_.Spare()[1]});
-    wide_.deposit(extent_, incoming_.Floats(), raw_.Floats(), affine_, add, gradient.Floats(),
-                  {sums_.Floats()[0], sums_.Floats()[1]});
+    narrow_.deposit(extent_, incoming_.Floats(), {raw_.Halves(), affine_, add, gradient.Halves(),
+                    {sums_.Spare()[0], sums_.Spare()[1]}});
+    wide_.deposit(extent_, incoming_.Floats(), {raw_.Floats(), affine_, add, gradient.Floats(),
+                  {sums_.Floats()[0], sums_.Floats()[1]}});
     gradient.ExpectRounded();
     EXPECT_EQ(sums_.spare, sums_.floats);
   }
@@ -99,21 +98,10 @@ TEST_P(Bfloat16Kernels, ScaleInto) {
   }
 }
 
-TEST_P(Bfloat16Kernels, WeightedSum) {
-  const std::vector<Tap> taps = {{raw_.Floats(), 0}, {incoming_.Floats(), 2}};
-  Lookahead nothing;
-  WindowKernels<Bfloat16>::Get().weighted_sum(extent_, taps, per_channel_, out_.Halves(), nothing);
-  WindowKernels<float>::Get().weighted_sum(extent_, taps, per_channel_, out_.Floats(), nothing);
-  out_.ExpectRounded();
-}
-
-TEST_P(Bfloat16Kernels, Maximum) {
-  const std::vector<Tap> taps = {{raw_.Floats(), 0}, {incoming_.Floats(), 2}};
-  Tile winners(6);
-  WindowKernels<Bfloat16>::Get().maximum(extent_, taps, out_.Halves(), winners.Spare());
-  WindowKernels<float>::Get().maximum(extent_, taps, out_.Floats(), winners.Floats());
-  out_.ExpectRounded();
-  EXPECT_EQ(winners.spare, winners.floats);
+TEST_P(Bfloat16Kernels, Copy) {
+  narrow_.copy(extent_, raw_.Halves(), out_.Spare());
+  wide_.copy(extent_, raw_.Floats(), out_.Floats());
+  EXPECT_EQ(out_.spare, out_.floats);
 }
 
 INSTANTIATE_TEST_SUITE_P(Channels, Bfloat16Kernels, ::testing::Values(3, 16, 37));

@@ -26,8 +26,7 @@ class CpuExecutor : public ::testing::Test {
   std::unique_ptr<Executor> Compile(const Network& net) { return device_->Compile(net.graph, net.request); }
 
   ThreadPool pool_{2};
-  cpu::Profile profile_;
-  std::unique_ptr<Device> device_ = cpu::MakeDevice(pool_, kManyParts, &profile_);
+  std::unique_ptr<Device> device_ = cpu::MakeDevice(pool_, kManyParts);
 };
 
 TEST_F(CpuExecutor, PassesRepeatExactlyWhileAnotherExecutorGrowsTheArena) {
@@ -140,12 +139,27 @@ TEST_F(CpuExecutor, APassMayFollowARelease) {
   EXPECT_TRUE(RunPass(*executor, net.request, net.Draw(0)) == expected);
 }
 
-TEST_F(CpuExecutor, TheProfileTimesEachLayerBothWays) {
-  const Network net = Blocks(1, 5);
-  RunPass(*Compile(net), net.request, net.Draw(0));
-  const cpu::LayerTime time = profile_.at(net.graph.nodes()[1].layer);
-  EXPECT_GT(time.forward, 0);
-  EXPECT_GT(time.backward, 0);
+TEST_F(CpuExecutor, TheProfileCountsEachLayerAndPhase) {
+  Network net;
+  const Value layer = net.Conv(net.Learned({2, 5, 5, 3}), 4, {{3, 3}});
+  net.Score(net.Relu(layer));
+  net.request.training = true;
+  cpu::Profile profile;
+  ThreadPool pool(2);
+  RunPass(*cpu::MakeDevice(pool, kManyParts, &profile)->Compile(net.graph, net.request), net.request, net.Draw(0));
+
+  const cpu::LayerCost cost = profile.layers.at(net.graph.nodes()[layer].layer);
+  EXPECT_GT(cost.forward.seconds, 0);
+  EXPECT_GT(cost.backward.seconds, 0);
+  EXPECT_EQ(cost.forward.operations, 2 * 50 * 27 * 4);
+  EXPECT_EQ(cost.backward.operations, 2 * cost.forward.operations);
+  EXPECT_EQ(cost.bytes, 50 * 4 * sizeof(float));
+  const cpu::PhaseCost backward = profile.phases.at("backward");
+  EXPECT_EQ(backward.operations, cost.backward.operations + 2 * 50 * 3);
+  EXPECT_GT(backward.narrow_seconds, 0);
+  EXPECT_LT(backward.narrow_seconds, backward.seconds);
+  EXPECT_GE(backward.bytes, 2 * cost.bytes);
+  EXPECT_GT(profile.peak, 0);
 }
 
 // A run that has diverged must be noticed, wherever the NaN is.

@@ -42,14 +42,14 @@ class Conv final : public Step {
         tiling_(output().rows(), op.window.taps() * in_ + out_, tuning().pieces, tuning()),
         output_slices_(out_, tuning().wanted_pieces() / tiling_.parts(), tuning().min_slice) {
     tiling_.SpreadOver(WantedPieces() / output_slices_.count());
-    forward_workspace.size = PackedMatrix::Size({depth(), out_});
+    forward_workspace.size = PackedMatrix::Size({depth(), out_}, tuning().precision);
     if (runs_backward()) PlanBackward(op.window);
   }
 
   void Forward(const Pass& pass) override {
-    const PackedMatrix kernel(pass.arena + forward_workspace.offset, depth());
+    const PackedMatrix packed(pass.arena + forward_workspace.offset, depth(), tuning().precision);
     ForEachShare(pass, depth(),
-                 [&](Range rows) { kernel.Set(rows, {0, out_}, Kernel(pass).From(rows.begin)); });
+                 [&](Range rows) { packed.Set(rows, {0, out_}, Kernel(pass).From(rows.begin)); });
     pass.ForEachPiece(tiling_.parts() * output_slices_.count(), [&](const Piece& piece) {
       const Range slice = output_slices_[piece.index % output_slices_.count()];
       tiling_.ForEachTileAndNext(piece.index / output_slices_.count(), [&](Range rows, Range next) {
@@ -58,8 +58,8 @@ class Conv final : public Step {
         output().ExpectValues(lookahead, next, slice);
         output().Fill(piece, rows, slice, [&](Rows<float> out) {
           Multiply({rows.size(), slice.size(), depth(), Elements::Of(InputTile(piece, forward_, rows, {0, in_})),
-                    kernel.From(slice.begin), out, false, true},
-                   lookahead);
+                    packed.From(slice.begin), out, false, true},
+                   lookahead, tuning().precision);
         });
       });
     });
@@ -75,6 +75,7 @@ class Conv final : public Step {
     if (learns()) AddKernelGradient(pass);
   }
 
+  const Variable* kernel() const override { return &kernel_; }
   bool BackwardReads(int) const override { return learns(); }
   int64_t Multiplications() const override { return output().rows() * kernel_.size(); }
 
@@ -100,8 +101,6 @@ class Conv final : public Step {
 
     int64_t columns(int64_t out) const { return std::ssize(output.taps) * out; }
   };
-
-  bool learns() const { return kernel_.role == Variable::Role::kTrained; }
 
   int64_t WantedPieces() const {
     return std::clamp<int64_t>(Multiplications() / kLeastMultiplications, 1, tuning().wanted_pieces());
@@ -129,7 +128,7 @@ class Conv final : public Step {
       sweep.offset = offset;
       offset += (gradient_leads_ ? PaddedStride(in_) : rows) * sweep.columns(out_);
       sweep.transposed_offset = transposed_size_;
-      if (input().takes_gradient) transposed_size_ += PackedMatrix::Size({sweep.columns(out_), in_});
+      if (input().takes_gradient) transposed_size_ += PackedMatrix::Size({sweep.columns(out_), in_}, tuning().precision);
       parts_ = std::max(parts_, sweep.tiling.parts());
     }
     input_slices_ = Slicing(in_, std::max(tuning().wanted_pieces() / parts_, int64_t{1}), tuning().min_slice);
@@ -142,7 +141,7 @@ class Conv final : public Step {
 
   // The workspace holds the transposed kernel, and then each part's gradient.
   PackedMatrix Transposed(const Pass& pass, const Sweep& sweep) const {
-    return {pass.arena + workspace.offset + sweep.transposed_offset, sweep.columns(out_)};
+    return {pass.arena + workspace.offset + sweep.transposed_offset, sweep.columns(out_), tuning().precision};
   }
   Rows<float> Partial(const Pass& pass, const Sweep& sweep, int64_t part) const {
     return {pass.arena + workspace.offset + transposed_size_ + part * copy_size_ + sweep.offset,
@@ -206,13 +205,13 @@ class Conv final : public Step {
                                            PanelsOf(values), partial.From(0, slice.begin), add, true}
                                  : Product{kernel_rows, columns, rows.size(), Elements::Of(values).Transposed(),
                                            PanelsOf(gradient), partial.From(slice.begin), add, true},
-                 lookahead);
+                 lookahead, tuning().precision);
       }
       if (!input().takes_gradient) return;
       const Rows<float> result = piece.worker.Tile(0, {rows.size(), slice.size()});
       Multiply({rows.size(), slice.size(), columns, Elements::Of(gradient),
                 Transposed(pass, sweep).From(slice.begin), result, false, !output().epilogue.needs_moments()},
-               lookahead);
+               lookahead, tuning().precision);
       for_each_run(rows, [&](int64_t position, int, Run run) {
         input().Deposit(piece, run, slice, result.From(position));
       });

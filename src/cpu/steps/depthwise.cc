@@ -33,7 +33,7 @@ class Depthwise final : public SlidingStep {
       std::fill_n(Partial(pass, piece.index).data, kernel_.size(), 0.F);
     });
     SlidingStep::Backward(pass);
-    if (kernel_.role != Variable::Role::kTrained) return;
+    if (!learns()) return;
     const Rows<float> gradient = {kernel_.In(pass.gradients).data(), channels()};
     pass.ForEachPiece(std::ssize(forward().taps), [&](const Piece& tap) {
       for (int64_t piece = 0; piece < backward_pieces(); ++piece) {
@@ -42,6 +42,7 @@ class Depthwise final : public SlidingStep {
     });
   }
 
+  const Variable* kernel() const override { return &kernel_; }
   bool BackwardReads(int) const override { return true; }
 
  private:

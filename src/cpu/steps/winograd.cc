@@ -137,6 +137,7 @@ class WinogradConv final : public Step {
     if (learns()) AddKernelGradient(pass, base);
   }
 
+  const Variable* kernel() const override { return &kernel_; }
   bool BackwardReads(int) const override { return learns(); }
   int64_t Multiplications() const override {
     return Cost(points_, forward_->tiles, in_, out_, of_patch_.down.rows > 1 && of_patch_.across.rows > 1);
@@ -167,8 +168,6 @@ class WinogradConv final : public Step {
     Planes kernel;     // Packed.
     int64_t size = 0;  // Of its workspace.
   };
-
-  bool learns() const { return kernel_.role == Variable::Role::kTrained; }
 
   Planes Reserve(int64_t& size, int64_t row_stride, int64_t floats) const {
     const Planes planes = {size, row_stride, PaddedStride(floats)};
@@ -308,7 +307,8 @@ class WinogradConv final : public Step {
 }  // namespace
 
 std::optional<Size> WinogradTile(const Window& window, const StepParts& parts) {
-  if (window.stride != 1 || window.taps() == 1) return std::nullopt;
+  // Its transforms would magnify the rounding of bf16.
+  if (window.stride != 1 || window.taps() == 1 || parts.tuning.precision != Precision::kF32) return std::nullopt;
   const Size size = SizeOf(parts.output.shape());
   const int64_t in = parts.inputs[0]->channels();
   const int64_t out = parts.output.channels();
