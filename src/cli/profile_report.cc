@@ -54,7 +54,8 @@ std::string LayerTable(const cpu::Profile& profile) {
   for (const auto& entry : layers) all += seconds(entry);
   std::ranges::sort(layers, std::greater(), seconds);
   layers.resize(std::min(layers.size(), kMostLayers));
-  std::vector<Row> rows = {{"layer", "forward, s", "of peak", "backward, s", "of peak", "share", "output MiB"}};
+  std::vector<Row> rows = {
+      {"layer", "forward, s", "of peak", "backward, s", "of peak", "share", "output MiB"}};
   for (const auto& entry : layers) {
     const cpu::LayerCost& cost = entry.second;
     rows.push_back({entry.first, Seconds(cost.forward.seconds), OfPeak(cost.forward, profile.peak),
@@ -67,9 +68,10 @@ std::string LayerTable(const cpu::Profile& profile) {
 }  // namespace
 
 std::string ProfileReport(const cpu::Profile& profile) {
-  return fmt::format("{}\n{}\nThe peak is {:.0f} GFLOP/s. Work that is skipped counts as done, so a share of it can "
-                     "pass 100%.",
-                     PhaseTable(profile), LayerTable(profile), profile.peak / 1e9);
+  return fmt::format(
+      "{}\n{}\nThe peak is {:.0f} GFLOP/s. Work that is skipped counts as done, so a share of it can "
+      "pass 100%.",
+      PhaseTable(profile), LayerTable(profile), profile.peak / 1e9);
 }
 
 }  // namespace boxwright::cli

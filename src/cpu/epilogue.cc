@@ -8,7 +8,8 @@ namespace boxwright::cpu {
 
 Epilogue::Epilogue(const Graph& graph, int64_t channels, bool training)
     : graph_(graph), channels_(channels), training_(training), scale_(channels, 1) {
-  for (auto* coefficients : {&shift_, &mean_, &variance_, &of_raw_, &constant_}) coefficients->resize(channels);
+  for (auto* coefficients : {&shift_, &mean_, &variance_, &of_raw_, &constant_})
+    coefficients->resize(channels);
 }
 
 bool Epilogue::Absorb(const Op& op) {
@@ -66,7 +67,7 @@ void Epilogue::PrepareBackward(std::span<const double> plain, std::span<const do
 
 void Epilogue::MoveStatistics(std::span<const float> weights, std::span<float> gradients) const {
   if (!needs_moments()) return;
-  const auto move = [&](VariableId id, const std::vector<float>& batch, float factor) {
+  const auto move = [&](VariableId id, const AlignedFloats& batch, float factor) {
     const std::span<const float> moving = variable(id).In(weights);
     const std::span<float> loss = variable(id).In(gradients);
     for (int64_t c = 0; c < channels_; ++c) loss[c] += (moving[c] - batch[c] * factor) * (1 - norm_->decay);

@@ -2,8 +2,8 @@
 
 #include <optional>
 #include <span>
-#include <vector>
 
+#include "cpu/aligned_floats.h"
 #include "cpu/kernels/tensor_kernels.h"
 #include "graph/graph.h"
 
@@ -47,7 +47,7 @@ class Epilogue {
   ActivationKind activation_ = ActivationKind::kNone;
 
   int64_t count_ = 0;
-  std::vector<float> scale_, shift_, mean_, variance_, of_raw_, constant_;
+  AlignedFloats scale_, shift_, mean_, variance_, of_raw_, constant_;
 };
 
 }  // namespace boxwright::cpu

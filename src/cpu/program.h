@@ -14,10 +14,10 @@ namespace boxwright::cpu {
 struct Program {
   std::vector<BoundValue> values;
   std::deque<Tensor> tensors;
-  std::vector<Tensor*> tensor_of;  // For each value that is needed.
+  std::vector<Tensor*> tensor_of;  // For each value that is stored.
   std::vector<std::unique_ptr<Step>> steps;
   std::vector<Timetable::Action> actions;  // Step i's kForward is action i.
-  std::vector<int64_t> usage;  // The timetable's.
+  std::vector<int64_t> usage;              // The timetable's.
   ScratchSizes scratch = {};
   int64_t arena_floats = 0;
   double work = 0;

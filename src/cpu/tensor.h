@@ -76,9 +76,8 @@ class Tensor {
   // Calls use(the raw rows).
   template <typename Use>
   void WithRaw(const Use& use) const {
-    WithStorage([&]<typename T>(const TensorKernels<T>&, const T* raw, T*) {
-      use(Rows<const T>{raw, channels()});
-    });
+    WithStorage(
+        [&]<typename T>(const TensorKernels<T>&, const T* raw, T*) { use(Rows<const T>{raw, channels()}); });
   }
   // Calls use(target). Without `takes`, the target has raw values alone.
   template <typename Use>
@@ -106,7 +105,7 @@ class Tensor {
   struct PieceSums {
     Range channels;
     int64_t rows = 0;
-    std::vector<float> values;
+    AlignedFloats values;
   };
 
   bool holds_floats() const { return precision_ == Precision::kF32; }

@@ -16,11 +16,13 @@ class Tiling {
         tile_rows_(
             std::max(tuning.tile_floats / floats_per_row / kBlockRows * kBlockRows, tuning.min_tile_rows)),
         parts_(static_cast<int64_t>(std::bit_floor<uint64_t>(
-            std::max<int64_t>(std::min(max_parts, DivideUp(rows, tile_rows_)), 1)))) {}
+            std::max<int64_t>(std::min(max_parts, rows / (kTilesAPart * tile_rows_)), 1)))) {
+    SpreadOver(std::min({max_parts, tuning.wanted_pieces(), DivideUp(rows, tile_rows_)}), 1);
+  }
 
-  // Makes parts shorter than a tile, if that is what it takes to have so many.
-  void SpreadOver(int64_t parts) {
-    const auto most = static_cast<uint64_t>(std::min(parts, rows_ / (2 * kBlockRows)));
+  // Has so many parts if they can each have some rows, even fewer than a tile.
+  void SpreadOver(int64_t parts, int64_t least_rows = 2 * kBlockRows) {
+    const auto most = static_cast<uint64_t>(std::min(parts, rows_ / least_rows));
     parts_ = std::max(parts_, static_cast<int64_t>(std::bit_floor(most)));
   }
 
@@ -48,6 +50,7 @@ class Tiling {
 
  private:
   static constexpr int64_t kBlockRows = 12;  // Whole blocks for every kernel.
+  static constexpr int64_t kTilesAPart = 6;  // Nothing fetches the first ahead of its use.
 
   int64_t rows_ = 0;
   int64_t tile_rows_ = 1;

@@ -12,20 +12,20 @@ namespace boxwright::cpu {
 struct Tuning {
   int pieces = 32;  // The most that one loop is cut into. A power of two.
   Precision precision = Precision::kF32;
-  int64_t tile_floats = 32768;   // What a tile's operands should come to.
+  int64_t tile_floats = 20480;   // What a tile's operands should come to.
   int64_t min_tile_rows = 120;   // Fewer would not repay the reading of a layer's weights.
   int64_t min_slice = 128;       // The narrowest slice of channels.
   int64_t winograd_tiles = 512;  // The most that are transformed at a time.
   double direct_cost = 1.15;     // Of a multiplication in a direct convolution, with its gathering.
 
-  // What a large loop should have at the least, even at some cost: no fewer than the threads.
-  int64_t wanted_pieces() const { return std::max(pieces / kPiecesAThread, 1); }
+  // What a large loop should have at the least, even at some cost.
+  int64_t wanted_pieces() const { return std::max(pieces / 4, 1); }
 
+  // Then two pieces a thread are wanted, or one where there are many.
   static int PiecesFor(int threads) {
-    return std::max(32, kPiecesAThread * static_cast<int>(std::bit_ceil(unsigned(threads))));
+    const auto count = static_cast<int>(std::bit_ceil(unsigned(threads)));
+    return std::clamp(8 * count, 32, std::max(128, 4 * count));
   }
-
-  static constexpr int kPiecesAThread = 4;
 };
 
 }  // namespace boxwright::cpu

@@ -71,10 +71,10 @@ TEST_P(Bfloat16Kernels, AddMoments) {
 TEST_P(Bfloat16Kernels, Deposit) {
   for (const bool add : {false, true}) {
     Tile gradient(6);
-    narrow_.deposit(extent_, incoming_.Floats(), {raw_.Halves(), affine_, add, gradient.Halves(),
-                    {sums_.Spare()[0], sums_.Spare()[1]}});
-    wide_.deposit(extent_, incoming_.Floats(), {raw_.Floats(), affine_, add, gradient.Floats(),
-                  {sums_.Floats()[0], sums_.Floats()[1]}});
+    narrow_.deposit(extent_, incoming_.Floats(),
+                    {raw_.Halves(), affine_, add, gradient.Halves(), {sums_.Spare()[0], sums_.Spare()[1]}});
+    wide_.deposit(extent_, incoming_.Floats(),
+                  {raw_.Floats(), affine_, add, gradient.Floats(), {sums_.Floats()[0], sums_.Floats()[1]}});
     gradient.ExpectRounded();
     EXPECT_EQ(sums_.spare, sums_.floats);
   }

@@ -10,7 +10,6 @@
 namespace boxwright::testing {
 namespace {
 
-// Of an array's largest magnitude.
 constexpr double kTolerance = 1e-4;
 constexpr double kSafeCornerDistance = 3e-6;
 
@@ -48,8 +47,8 @@ double Largest(std::span<const double> values) {
 
 // `least_scale` is for an array whose terms cancel, as the gradient of a bias before a batch norm does.
 std::string Compare(const std::string& name, std::span<const float> actual, std::span<const double> expected,
-                    double least_scale) {
-  const double tolerance = kTolerance * std::max(Largest(expected), least_scale);
+                    double least_scale, double share) {
+  const double tolerance = share * std::max(Largest(expected), least_scale);
   for (size_t i = 0; i < expected.size(); ++i) {
     if (std::abs(actual[i] - expected[i]) <= tolerance) continue;
     std::ostringstream text;
@@ -61,24 +60,25 @@ std::string Compare(const std::string& name, std::span<const float> actual, std:
 }
 
 std::string Compare(const Graph& graph, const Executor& executor, const Outcome& actual,
-                    const TwinOutcome& expected) {
+                    const TwinOutcome& expected, double tolerance) {
   std::string faults;
   for (const auto& [value, values] : expected.results) {
     const std::string name = "value " + std::to_string(value);
     if (executor.shape(value) != expected.shapes.at(value))
       return name + " is " + ToString(executor.shape(value));
-    faults += Compare(name, actual.results.at(value), values, 1);
+    faults += Compare(name, actual.results.at(value), values, 1, tolerance);
   }
   const double least_scale = 0.1 * std::max(Largest(expected.gradients), 1.0);
   for (const Variable& variable : graph.variables()) {
     faults += Compare("the gradient of " + variable.path, variable.In(std::span(actual.gradients)),
                       variable.In(std::span(expected.gradients)),
-                      variable.role == Variable::Role::kFrozen ? 0 : least_scale);
+                      variable.role == Variable::Role::kFrozen ? 0 : least_scale, tolerance);
   }
   return faults;
 }
 
-std::string Check(const Graph& graph, const Request& request, const cpu::Tuning& tuning, const Trial& trial) {
+std::string Check(const Graph& graph, const Request& request, const cpu::Tuning& tuning, const Trial& trial,
+                  double tolerance) {
   Outcome first;
   for (const int threads : {1, 2, 3}) {
     ThreadPool pool(threads);
@@ -89,7 +89,7 @@ std::string Check(const Graph& graph, const Request& request, const cpu::Tuning&
     const Outcome outcome = RunPass(*executor, request, trial.numbers);
     if (threads == 1) {
       first = outcome;
-      if (std::string faults = Compare(graph, *executor, first, trial.expected); !faults.empty())
+      if (std::string faults = Compare(graph, *executor, first, trial.expected, tolerance); !faults.empty())
         return faults;
     } else if (outcome != first) {
       return "the bits differ on " + std::to_string(threads) + " threads\n";
@@ -101,6 +101,21 @@ std::string Check(const Graph& graph, const Request& request, const cpu::Tuning&
     Soil(*device, *recomputing, tight, trial.numbers);
     if (RunPass(*recomputing, tight, trial.numbers) != first)
       return "the bits differ when values are recomputed\n";
+  }
+  return "";
+}
+
+std::string Check(const Network& network, const std::vector<cpu::Tuning>& tunings, double tolerance) {
+  for (const bool training : {false, true}) {
+    Request request = network.request;
+    request.training = training;
+    const Trial trial = DrawTrial(network, request);
+    for (const cpu::Tuning& tuning : tunings) {
+      const std::string faults = Check(network.graph, request, tuning, trial, tolerance);
+      if (faults.empty()) continue;
+      return faults + (training ? "in training" : "in inference") + ", with tiles of at least " +
+             std::to_string(tuning.min_tile_rows) + " rows, in:" + network.Describe();
+    }
   }
   return "";
 }
@@ -127,18 +142,13 @@ Outcome RunOnce(const Network& network, const Numbers& numbers) {
 }
 
 std::string Disagreement(const Network& network) {
-  for (const bool training : {false, true}) {
-    Request request = network.request;
-    request.training = training;
-    const Trial trial = DrawTrial(network, request);
-    for (const cpu::Tuning& tuning : {cpu::Tuning(), kManyParts, kManySlices, kAlwaysWinograd}) {
-      const std::string faults = Check(network.graph, request, tuning, trial);
-      if (faults.empty()) continue;
-      return faults + (training ? "in training" : "in inference") + ", with tiles of at least " +
-             std::to_string(tuning.min_tile_rows) + " rows, in:" + network.Describe();
-    }
-  }
-  return "";
+  return Check(network, {cpu::Tuning(), kManyParts, kManySlices, kAlwaysWinograd}, kTolerance);
+}
+
+std::string DisagreementInBfloat16(const Network& network, double tolerance) {
+  std::vector<cpu::Tuning> tunings = {cpu::Tuning(), kManyParts, kManySlices};
+  for (cpu::Tuning& tuning : tunings) tuning.precision = Precision::kBf16;
+  return Check(network, tunings, tolerance);
 }
 
 }  // namespace boxwright::testing

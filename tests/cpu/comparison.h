@@ -31,5 +31,7 @@ Outcome RunOnce(const Network& network, const Numbers& numbers);
 // empty if it does not. Covers training and inference under several tunings, on devices whose memory is full
 // of NaNs.
 std::string Disagreement(const Network& network);
+// The tolerance is a share of each array's largest magnitude.
+std::string DisagreementInBfloat16(const Network& network, double tolerance);
 
 }  // namespace boxwright::testing

@@ -146,7 +146,8 @@ TEST_F(CpuExecutor, TheProfileCountsEachLayerAndPhase) {
   net.request.training = true;
   cpu::Profile profile;
   ThreadPool pool(2);
-  RunPass(*cpu::MakeDevice(pool, kManyParts, &profile)->Compile(net.graph, net.request), net.request, net.Draw(0));
+  RunPass(*cpu::MakeDevice(pool, kManyParts, &profile)->Compile(net.graph, net.request), net.request,
+          net.Draw(0));
 
   const cpu::LayerCost cost = profile.layers.at(net.graph.nodes()[layer].layer);
   EXPECT_GT(cost.forward.seconds, 0);

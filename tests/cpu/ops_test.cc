@@ -100,6 +100,31 @@ TEST_F(Ops, CropAndResize) {
   EXPECT_EQ(Faults(), "");
 }
 
+TEST_F(Ops, PointwiseLayersOnCropsOfASmallerMap) {
+  for (const Value features : {Relu(Bias(Learned({2, 3, 4, 19}))), Input({2, 3, 4, 5})}) {
+    const Value crops = Apply(op::CropAndResize{4}, {features, Boxes(), Image()});
+    Score(Relu(Norm(Conv(crops, 9))));
+    const Value frozen = Conv(crops, 3);
+    Freeze(frozen);
+    Score(Bias(frozen));
+    Score(Conv(crops, 2, {{1, 1}, 2}));
+    Score(Apply(op::AveragePool{{{3, 3}}}, {crops}));
+  }
+  Score(Conv(Apply(op::CropAndResize{4}, {Learned({2, 3, 4, 2}), Boxes(), Image()}), 3));
+  EXPECT_EQ(Faults(), "");
+}
+
+TEST_F(Ops, PointwiseLayersOnConcatenations) {
+  const auto branch = [&](int channels) { return Relu(Norm(Learned({2, 5, 4, channels}))); };
+  const Value shared = branch(9);
+  Score(Bias(Conv(Apply(op::Concat{}, {branch(19), shared, Learned({2, 5, 4, 3}), branch(37)}), 5)));
+  Score(Relu(Bias(Conv(Apply(op::Concat{}, {shared, branch(40)}), 18))));
+  Score(Conv(Apply(op::Concat{}, {Input({2, 5, 4, 3}), Input({2, 5, 4, 2})}), 4));
+  Score(Conv(Apply(op::Concat{}, {Input({2, 5, 4, 3}), shared}), 4));
+  Score(Conv(Apply(op::Concat{}, {shared, shared}), 4));
+  EXPECT_EQ(Faults(), "");
+}
+
 TEST_F(Ops, CropAndResizeOfBoxesThatTheGraphComputes) {
   const Value boxes = Apply(op::Columns{0, 4}, {Boxes()});
   const Value crops = Apply(op::CropAndResize{3}, {Learned({2, 2, 3, 1}), boxes, Image()});

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include <cmath>
 #include <vector>
 
 #include "base/random.h"
@@ -24,9 +25,13 @@ int64_t Length(int64_t most) {
 RC_GTEST_PROP(Product, IsExactAndWritesNothingElse,
               (bool add, bool packed, bool turn_a, bool turn_b, uint64_t seed)) {
   const int64_t m = Length(*rc::gen::element(15, 300));
-  const int64_t n = Length(140);
+  const int64_t n = Length(*rc::gen::element(140, 300));
   const int64_t k = Length(*rc::gen::element(5, m > 20 ? 300 : 700));
-  const std::vector<float> left = WholeNumbers(m * k, Random(seed));
+  std::vector<float> left = WholeNumbers(m * k, Random(seed));
+  // Enough zeros, in most cases, to be skipped.
+  const float zeros = *rc::gen::element(0.F, 0.6F, 0.9F, 0.995F);
+  Random holes(seed + 3);
+  for (float& value : left) value = holes.Uniform() < zeros ? 0 : value;
   const std::vector<float> right = WholeNumbers(k * n + kLineFloats, Random(seed + 1));
   const Elements a = turn_a ? Elements{left.data(), 1, m} : Elements{left.data(), k, 1};
   const Elements b = packed && turn_b ? Elements{right.data(), 1, k} : Elements{right.data(), n, 1};
@@ -43,8 +48,38 @@ RC_GTEST_PROP(Product, IsExactAndWritesNothingElse,
       for (int64_t p = 0; p < k; ++p) sum += *a.From(i, p).data * *b.From(p, j).data;
     }
   }
-  Multiply({m, n, k, a, packed ? matrix.From(0) : PanelsOf({right.data(), n}), {actual.data(), n + 1}, add});
+  Multiply({m,
+            n,
+            k,
+            a,
+            packed ? matrix.From(0) : PanelsOf({right.data(), n}),
+            {actual.data(), n + 1},
+            add,
+            zeros > 0});
   RC_ASSERT(actual == expected);
+}
+
+// Only a zero that is skipped keeps a NaN on the right out of the result.
+TEST(Product, SkipsZerosButNotNans) {
+  constexpr int64_t kSide = 128;
+  for (const bool turned : {false, true}) {
+    std::vector<float> left(kSide * kSide);
+    std::vector<float> right(kSide * kSide, 2);
+    std::vector<float> result(kSide * kSide);
+    for (int64_t i = 1; i < kSide; ++i) left[i * kSide + i] = i == 5 ? NAN : 3;
+    right[0] = NAN;
+    const Elements a = Elements::Of({left.data(), kSide});
+    Multiply({kSide,
+              kSide,
+              kSide,
+              turned ? a.Transposed() : a,
+              PanelsOf({right.data(), kSide}),
+              {result.data(), kSide},
+              false,
+              true});
+    EXPECT_EQ(result[kSide], 6);
+    EXPECT_TRUE(std::isnan(result[5 * kSide + 7]));
+  }
 }
 
 TEST(ToomCook, JoinsEachInputToTheOutputsThatItsTapsReach) {

@@ -98,5 +98,13 @@ TEST(RandomGraphs, AgreeWithTheTwin) {
   }));
 }
 
+// Rounding takes values round corners, so only NaNs and differences between runs can be told here.
+TEST(RandomGraphs, RepeatExactlyInBfloat16) {
+  EXPECT_TRUE(rc::check([] {
+    const std::string faults = DisagreementInBfloat16(RandomGraph().network(), 1e6);
+    if (!faults.empty()) RC_FAIL(faults);
+  }));
+}
+
 }  // namespace
 }  // namespace boxwright::testing

@@ -54,6 +54,8 @@ std::vector<Case> Cases() {
       {{1, 9, 5, 8}, {{7, 1}, 2, 1, kValid}},
       {{3, 4, 5, 33}, {{1, 3}, 1, 2}},
       {{1, 2, 87, 9}, {{3, 3}}},
+      {{1, 7, 9, 70}, {{1, 1}}, 75},
+      {{2, 9, 9, 40}, {{3, 3}, 2}, 50},
       {{1, 3, 85, 3}, {{3, 3}, 2}},
   };
 }
@@ -73,6 +75,8 @@ class Windows : public ::testing::TestWithParam<Case> {
 TEST_P(Windows, Conv) {
   const Value layer = net_.Conv(Learned(), GetParam().outputs, GetParam().window);
   ScoreBothWays(layer);
+  // With a gradient that has zeros, the kernel's is found the other way round.
+  net_.Score(net_.Relu(net_.Bias(net_.Share(layer, Learned()))));
   // A first layer has only its kernel's gradient to find.
   net_.Score(net_.Share(layer, net_.Input(GetParam().input)));
   EXPECT_EQ(Disagreement(net_), "");

@@ -1,6 +1,7 @@
 #include "cpu/kernels/depthwise_kernels.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/arithmetic.h"
 
@@ -15,6 +16,8 @@ namespace boxwright::cpu::HWY_NAMESPACE {
 namespace {
 
 constexpr int kSide = 3;
+// Of the lookahead, for each vector of a loop: enough to fetch two vectors.
+constexpr int kSteps = kLanes == 16 ? 2 : 1;
 
 template <int kStride, typename Lanes, typename T>
 HWY_NOINLINE void ForwardSegment(const ThreeLines<T>& in, int64_t channels, Range pixels, Lanes lanes,
@@ -48,7 +51,8 @@ HWY_NOINLINE void ForwardSegment(const ThreeLines<T>& in, int64_t channels, Rang
   };
   BOXWRIGHT_UNROLL for (int i = 1; i < kOpen; ++i) advance();
   for (int64_t pixel = pixels.begin; pixel < pixels.end; ++pixel) {
-    BOXWRIGHT_UNROLL for (int i = 0; i < kStride * kStride * kLanes / 8; ++i) walk.Step();
+    BOXWRIGHT_UNROLL for (int i = 0; i < kStride * kStride * kSteps; ++i) walk.Step();
+    __builtin_prefetch(out[pixel] + lanes.first + kLineFloats, 1);
     advance();
     lanes.Store(sums[0], out[pixel]);
   }
@@ -57,7 +61,7 @@ HWY_NOINLINE void ForwardSegment(const ThreeLines<T>& in, int64_t channels, Rang
 template <typename T>
 void Forward(Extent extent, const ThreeLines<T>& in, Rows<const float> weights, Rows<float> out,
              Lookahead& lookahead) {
-  const int64_t steps = in.stride * in.stride * kLanes / 8;
+  const int64_t steps = in.stride * in.stride * kSteps;
   lookahead.Pace(steps * extent.rows * DivideUp(extent.channels, kLanes));
   ForEachSegment(extent, in.stride, [&](Range pixels, auto lanes) BOXWRIGHT_INLINE {
     const Lookahead::Walk walk = lookahead.Take(steps * pixels.size());
@@ -75,15 +79,90 @@ struct TapGroup {
   Rows<const float> weights;
   Rows<float> weights_gradient;
   const DepositTarget<T>& target;
-  Rows<float> carry;
-  bool follows;  // `carry` holds the sum of the groups before it.
-  bool deposits;
+  Rows<float> carry;  // Where the input's gradient is added up, unless the group is alone.
+  bool is_alone;
 
   const Tap& at(int line, int column) const { return window.taps[line * window.columns + column]; }
 };
 
-// An input pixel is met with its value, its gradient and those of an output.
-constexpr int kBackwardSteps = kLanes == 16 ? 4 : 2;
+// In each line, a tap sees what the tap before it sees a pixel later, so a value is loaded once for them all.
+template <int kLines, typename Lanes>
+class Columns {
+ public:
+  template <typename T>
+  HWY_INLINE Columns(const TapGroup<T>& group, int64_t first, Lanes lanes)
+      : lanes_(lanes), stride_(group.at(0, 0).values.stride) {
+    BOXWRIGHT_UNROLL for (int y = 0; y < kLines; ++y) lines_[y] = group.at(y, 0).values[first];
+  }
+
+  HWY_INLINE Vector Next(int line) {
+    return lanes_.Load(std::exchange(lines_[line], lines_[line] + stride_));
+  }
+
+ private:
+  Lanes lanes_;
+  int64_t stride_;
+  const float* lines_[kLines];
+};
+
+template <int kLines, int kColumns, typename Lanes, typename T>
+HWY_INLINE void AddToWeights(const TapGroup<T>& group, Range pixels, Lanes lanes, Lookahead::Walk& walk) {
+  const Activator activate(group.target.affine, lanes);
+  const Rows<const T> raw = group.target.raw;
+  const Rows<T> stored = group.target.gradient;
+  Columns<kLines, Lanes> columns(group, pixels.begin, lanes);
+  Vector sums[kLines][kColumns] = {};
+  Vector inputs[kColumns] = {};  // inputs[x] is the pixel whose column x is being read.
+  const auto read_column = [&](Vector newest) BOXWRIGHT_INLINE {
+    BOXWRIGHT_UNROLL for (int x = kColumns - 1; x >= 0; --x) inputs[x] = x > 0 ? inputs[x - 1] : newest;
+    BOXWRIGHT_UNROLL for (int y = 0; y < kLines; ++y) {
+      const Vector gradient = columns.Next(y);
+      BOXWRIGHT_UNROLL for (int x = 0; x < kColumns; ++x) sums[y][x] =
+          hn::MulAdd(inputs[x], gradient, sums[y][x]);
+    }
+  };
+  for (int64_t pixel = pixels.begin; pixel < pixels.end; ++pixel) {
+    BOXWRIGHT_UNROLL for (int i = 0; i < kSteps; ++i) walk.Step();
+    // Stores that miss the first cache wait in line, so ask for those of the next loop.
+    __builtin_prefetch(stored[pixel] + lanes.first, 1);
+    read_column(activate(lanes.Load(raw[pixel])));
+  }
+  BOXWRIGHT_UNROLL for (int x = 1; x < kColumns; ++x) read_column(Zero());
+  BOXWRIGHT_UNROLL for (int y = 0; y < kLines; ++y) {
+    BOXWRIGHT_UNROLL for (int x = 0; x < kColumns; ++x) {
+      lanes.AddTo(sums[y][x], group.weights_gradient[group.at(y, x).index]);
+    }
+  }
+}
+
+// Calls take(pixel, its gradient from these taps).
+template <int kLines, int kColumns, typename Lanes, typename T, typename Take>
+HWY_INLINE void SumTaps(const TapGroup<T>& group, Range pixels, Lanes lanes, Lookahead::Walk& walk,
+                        const Take& take) {
+  Columns<kLines, Lanes> columns(group, pixels.begin, lanes);
+  Vector weight[kLines][kColumns];
+  BOXWRIGHT_UNROLL for (int y = 0; y < kLines; ++y) {
+    BOXWRIGHT_UNROLL for (int x = 0; x < kColumns; ++x) {
+      weight[y][x] = lanes.Load(group.weights[group.at(y, x).index]);
+    }
+  }
+  Vector sums[kColumns] = {};  // sums[x] is for the pixel whose column x is being read.
+  const auto read_column = [&]() BOXWRIGHT_INLINE {
+    BOXWRIGHT_UNROLL for (int x = kColumns - 1; x > 0; --x) sums[x] = sums[x - 1];
+    BOXWRIGHT_UNROLL for (int y = 0; y < kLines; ++y) {
+      const Vector value = columns.Next(y);
+      BOXWRIGHT_UNROLL for (int x = 0; x < kColumns; ++x) {
+        sums[x] = x + y == 0 ? hn::Mul(weight[y][x], value) : hn::MulAdd(weight[y][x], value, sums[x]);
+      }
+    }
+  };
+  BOXWRIGHT_UNROLL for (int x = 1; x < kColumns; ++x) read_column();
+  for (int64_t pixel = pixels.begin; pixel < pixels.end; ++pixel) {
+    BOXWRIGHT_UNROLL for (int i = 0; i < kSteps; ++i) walk.Step();
+    read_column();
+    take(pixel, sums[kColumns - 1]);
+  }
+}
 
 template <int kLines = kSide, int kColumns = kSide, typename Lanes, typename T>
 HWY_NOINLINE void BackwardSegment(const TapGroup<T>& group, Range pixels, Lanes lanes, Lookahead::Walk walk) {
@@ -93,41 +172,18 @@ HWY_NOINLINE void BackwardSegment(const TapGroup<T>& group, Range pixels, Lanes 
   if constexpr (kColumns > 1) {
     if (group.columns < kColumns) return BackwardSegment<kLines, kColumns - 1>(group, pixels, lanes, walk);
   }
-  Depositor depositor(group.target, lanes);
-  const int64_t stride = group.at(0, 0).values.stride;
-  const int64_t across = group.at(0, std::min(1, kColumns - 1)).values.data - group.at(0, 0).values.data;
-  const float* lines[kLines];
-  Vector weight[kLines][kColumns];
-  Vector sums[kLines][kColumns] = {};
-  BOXWRIGHT_UNROLL for (int y = 0; y < kLines; ++y) {
-    lines[y] = group.at(y, 0).values[pixels.begin];
-    BOXWRIGHT_UNROLL for (int x = 0; x < kColumns; ++x) {
-      weight[y][x] = lanes.Load(group.weights[group.at(y, x).index]);
-    }
-  }
-  const auto sweep = [&](bool follows, bool deposits) BOXWRIGHT_INLINE {
-    for (int64_t pixel = pixels.begin; pixel < pixels.end; ++pixel) {
-      BOXWRIGHT_UNROLL for (int i = 0; i < kBackwardSteps; ++i) walk.Step();
-      const Vector raw = depositor.Raw(pixel);
-      const Vector value = depositor.activate(raw);
-      Vector sum = follows ? lanes.Load(group.carry[pixel]) : Zero();
-      BOXWRIGHT_UNROLL for (int y = 0; y < kLines; ++y) {
-        BOXWRIGHT_UNROLL for (int x = 0; x < kColumns; ++x) {
-          const Vector gradient = lanes.Load(lines[y] + x * across);
-          sums[y][x] = hn::MulAdd(value, gradient, sums[y][x]);
-          sum = hn::MulAdd(weight[y][x], gradient, sum);
-        }
-        lines[y] += stride;
-      }
-      deposits ? depositor.Take(pixel, raw, sum) : lanes.Store(sum, group.carry[pixel]);
-    }
-  };
-  !group.follows && group.deposits ? sweep(false, true) : sweep(group.follows, group.deposits);
-  if (group.deposits) depositor.Close();
-  BOXWRIGHT_UNROLL for (int y = 0; y < kLines; ++y) {
-    BOXWRIGHT_UNROLL for (int x = 0; x < kColumns; ++x) {
-      lanes.AddTo(sums[y][x], group.weights_gradient[group.at(y, x).index]);
-    }
+  AddToWeights<kLines, kColumns>(group, pixels, lanes, walk);
+  if (group.target.gradient.data == nullptr) return;
+  if (group.is_alone) {
+    Depositor depositor(group.target, lanes);
+    SumTaps<kLines, kColumns>(group, pixels, lanes, walk, [&](int64_t pixel, Vector sum) BOXWRIGHT_INLINE {
+      depositor.Take(pixel, depositor.Raw(pixel), sum);
+    });
+    depositor.Close();
+  } else {
+    SumTaps<kLines, kColumns>(group, pixels, lanes, walk, [&](int64_t pixel, Vector sum) BOXWRIGHT_INLINE {
+      lanes.AddTo(sum, group.carry[pixel]);
+    });
   }
 }
 
@@ -135,24 +191,30 @@ template <typename T>
 void Backward(Extent extent, GradientTaps window, Rows<const float> weights, Rows<float> weights_gradient,
               const DepositTarget<T>& target, Rows<float> carry, Lookahead& lookahead) {
   const int64_t lines = std::ssize(window.taps) / window.columns;
-  lookahead.Pace(kBackwardSteps * extent.rows * DivideUp(extent.channels, kLanes));
+  // Under a dilated window, neighbouring taps share nothing.
+  const bool adjoin = window.columns > 1 && window.taps[1].values.data == window.taps[0].values[1];
+  const int64_t columns = adjoin ? kSide : 1;
+  const bool is_alone = lines <= kSide && window.columns <= columns;
+  const bool carries = !is_alone && target.gradient.data != nullptr;
+  for (int64_t pixel = 0; carries && pixel < extent.rows; ++pixel)
+    std::fill_n(carry[pixel], extent.channels, 0.F);
+  lookahead.Pace(2 * kSteps * extent.rows * DivideUp(extent.channels, kLanes));
   for (int64_t y = 0; y < lines; y += kSide) {
-    for (int64_t x = 0; x < window.columns; x += kSide) {
-      const bool last = y + kSide >= lines && x + kSide >= window.columns;
+    for (int64_t x = 0; x < window.columns; x += columns) {
       const TapGroup<T> group = {{window.taps.subspan(y * window.columns + x), window.columns},
                                  lines - y,
-                                 window.columns - x,
+                                 std::min(columns, window.columns - x),
                                  weights,
                                  weights_gradient,
                                  target,
                                  carry,
-                                 x + y > 0,
-                                 last && target.gradient.data != nullptr};
+                                 is_alone};
       ForEachSegment(extent, 1, [&](Range pixels, auto lanes) BOXWRIGHT_INLINE {
-        BackwardSegment(group, pixels, lanes, lookahead.Take(kBackwardSteps * pixels.size()));
+        BackwardSegment(group, pixels, lanes, lookahead.Take(2 * kSteps * pixels.size()));
       });
     }
   }
+  if (carries) TensorKernels<T>::Get().deposit(extent, carry, target);
 }
 
 }  // namespace

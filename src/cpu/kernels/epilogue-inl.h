@@ -33,12 +33,15 @@ template <typename T, typename Lanes>
 class Depositor {
  public:
   HWY_INLINE Depositor(const DepositTarget<T>& target, Lanes lanes)
-      : activate(target.affine, lanes), target_(target), lanes_(lanes), mean_(lanes.Load(target.affine.mean)) {}
+      : activate(target.affine, lanes),
+        target_(target),
+        lanes_(lanes),
+        mean_(lanes.Load(target.affine.mean)) {}
 
   HWY_INLINE Vector Raw(int64_t row) const { return lanes_.Load(target_.raw[row]); }
 
   HWY_INLINE void Take(int64_t row, Vector raw, Vector incoming) {
-    const Vector value = activate(raw);
+    const Vector value = hn::MulAdd(raw, activate.scale, activate.shift);
     const auto passed = hn::And(hn::Gt(value, activate.low), hn::Lt(value, activate.high));
     const Vector g = hn::IfThenElseZero(passed, incoming);
     plain_ = hn::Add(plain_, g);

@@ -39,8 +39,9 @@ class Lookahead {
     if (extent.rows <= 0) return;
     if (extent.channels == rows.stride) extent = {1, extent.rows * extent.channels};
     constexpr int64_t kBytes = sizeof(T);
-    areas_.at(count_++) = {
-        {reinterpret_cast<const char*>(rows.data), rows.stride * kBytes}, extent.rows, extent.channels * kBytes};
+    areas_.at(count_++) = {{reinterpret_cast<const char*>(rows.data), rows.stride * kBytes},
+                           extent.rows,
+                           extent.channels * kBytes};
   }
 
   // A kernel says how many steps it will take, and then takes them in walks.
@@ -81,7 +82,7 @@ class Lookahead {
     int64_t row_bytes = 0;
   };
 
-  std::array<Area, 4> areas_;
+  std::array<Area, 12> areas_;
   int calls_;
   int next_ = 0;
   int count_ = 0;

@@ -20,8 +20,10 @@ void Copy(Extent extent, Rows<const T> in, Rows<float> out) {
 
 template <typename T>
 void Activate(Extent extent, Rows<const T> raw, Affine affine, Rows<float> out) {
-  ForEachRow(extent, [&](int64_t row, auto lanes) BOXWRIGHT_INLINE {
-    lanes.Store(Activator(affine, lanes)(lanes.Load(raw[row])), out[row]);
+  ForEachBlock<2>(extent, [&](int64_t first, auto count, auto lanes) BOXWRIGHT_INLINE {
+    const Activator activate(affine, lanes);
+    for (int64_t row = first; row < first + count; ++row)
+      lanes.Store(activate(lanes.Load(raw[row])), out[row]);
   });
 }
 
@@ -44,15 +46,10 @@ void AddMoments(Extent extent, Rows<const T> raw, MomentSums sums) {
 template <typename T>
 void Deposit(Extent extent, Rows<const float> incoming, const DepositTarget<T>& where) {
   const DepositTarget<T> target = where;
-  // The processor does not foresee the order of a block by itself.
-  constexpr int64_t kFloatsAhead = 512;
-  const int64_t ahead = RoundUp(DivideUp(kFloatsAhead, extent.channels), kBlockRows);
   ForEachBlock(extent, [&](int64_t first, auto count, auto lanes) BOXWRIGHT_INLINE {
     Depositor depositor(target, lanes);
-    for (int64_t row = first; row < first + count; ++row) {
-      __builtin_prefetch(target.gradient[row + ahead] + lanes.first);
+    for (int64_t row = first; row < first + count; ++row)
       depositor.Take(row, depositor.Raw(row), lanes.Load(incoming[row]));
-    }
     depositor.Close();
   });
 }
@@ -60,13 +57,15 @@ void Deposit(Extent extent, Rows<const float> incoming, const DepositTarget<T>& 
 template <typename T>
 void FormGradient(Extent extent, Rows<const T> gradient, Rows<const T> raw, GradientForm form,
                   Rows<float> out) {
-  ForEachRow(extent, [&](int64_t row, auto lanes) BOXWRIGHT_INLINE {
-    const Vector through_statistics =
-        form.of_raw == nullptr
-            ? Zero()
-            : hn::MulAdd(lanes.Load(form.of_raw), lanes.Load(raw[row]), lanes.Load(form.constant));
-    lanes.Store(hn::MulAdd(lanes.Load(form.of_gradient), lanes.Load(gradient[row]), through_statistics),
-                out[row]);
+  ForEachBlock<2>(extent, [&](int64_t first, auto count, auto lanes) BOXWRIGHT_INLINE {
+    const Vector of_gradient = lanes.Load(form.of_gradient);
+    const Vector of_raw = form.of_raw == nullptr ? Zero() : lanes.Load(form.of_raw);
+    const Vector constant = form.of_raw == nullptr ? Zero() : lanes.Load(form.constant);
+    for (int64_t row = first; row < first + count; ++row) {
+      const Vector through_statistics =
+          form.of_raw == nullptr ? Zero() : hn::MulAdd(of_raw, lanes.Load(raw[row]), constant);
+      lanes.Store(hn::MulAdd(of_gradient, lanes.Load(gradient[row]), through_statistics), out[row]);
+    }
   });
 }
 
@@ -82,8 +81,8 @@ void ScaleInto(Extent extent, Rows<const float> in, float factor, bool add, Rows
 
 template <typename T>
 const TensorKernels<T>* TensorTable() {
-  static constexpr TensorKernels<T> kTable = {Copy<T>, Activate<T>, AddMoments<T>, Deposit<T>, FormGradient<T>,
-                                              ScaleInto<T>};
+  static constexpr TensorKernels<T> kTable = {Copy<T>,    Activate<T>,     AddMoments<T>,
+                                              Deposit<T>, FormGradient<T>, ScaleInto<T>};
   return &kTable;
 }
 

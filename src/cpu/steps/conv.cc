@@ -36,7 +36,7 @@ class Conv final : public Step {
   Conv(const op::Conv& op, StepParts parts)
       : Step(std::move(parts)),
         kernel_(variable(op.kernel)),
-        in_(input()->channels()),
+        in_(kernel_.size() / op.window.taps() / output().channels()),
         out_(output().channels()),
         forward_(ForwardGather(op.window, SizeOf(input()->shape()))),
         tiling_(output().rows(), op.window.taps() * in_ + out_, tuning().pieces, tuning()),
@@ -54,12 +54,13 @@ class Conv final : public Step {
       const Range slice = output_slices_[piece.index % output_slices_.count()];
       tiling_.ForEachTileAndNext(piece.index / output_slices_.count(), [&](Range rows, Range next) {
         Lookahead lookahead;
-        input()->ExpectValues(lookahead, forward_.Span(next), {0, in_});
+        ExpectInputs(lookahead, forward_.Span(next), {0, in_});
         output().ExpectValues(lookahead, next, slice);
         output().Fill(piece, rows, slice, [&](Rows<float> out) {
-          Multiply({rows.size(), slice.size(), depth(), Elements::Of(InputTile(piece, forward_, rows, {0, in_})),
-                    packed.From(slice.begin), out, false, true},
-                   lookahead, tuning().precision);
+          Multiply(
+              {rows.size(), slice.size(), depth(), Elements::Of(InputTile(piece, forward_, rows, {0, in_})),
+               packed.From(slice.begin), out, false, true},
+              lookahead, tuning().precision);
         });
       });
     });
@@ -118,7 +119,8 @@ class Conv final : public Step {
     const int64_t pieces = tuning().pieces;
     const int64_t slices = Slicing(in_, pieces, tuning().min_slice).count();
     const int64_t least_parts = DivideUp(WantedPieces(), slices);
-    const int64_t max_parts = std::clamp(pieces * kPartialFloatsPerPiece / kernel_.size(), least_parts, pieces);
+    const int64_t max_parts =
+        std::clamp(pieces * kPartialFloatsPerPiece / kernel_.size(), least_parts, pieces);
     int64_t offset = 0;
     for (Sweep& sweep : sweeps_) {
       const int64_t rows = std::ssize(sweep.input.taps) * in_;
@@ -128,7 +130,8 @@ class Conv final : public Step {
       sweep.offset = offset;
       offset += (gradient_leads_ ? PaddedStride(in_) : rows) * sweep.columns(out_);
       sweep.transposed_offset = transposed_size_;
-      if (input().takes_gradient) transposed_size_ += PackedMatrix::Size({sweep.columns(out_), in_}, tuning().precision);
+      if (input().takes_gradient)
+        transposed_size_ += PackedMatrix::Size({sweep.columns(out_), in_}, tuning().precision);
       parts_ = std::max(parts_, sweep.tiling.parts());
     }
     input_slices_ = Slicing(in_, std::max(tuning().wanted_pieces() / parts_, int64_t{1}), tuning().min_slice);
@@ -156,10 +159,31 @@ class Conv final : public Step {
     pass.ForEachPiece(pieces, [&](const Piece& piece) { visit(EvenPart(count, pieces, piece.index)); });
   }
 
+  // Calls visit(an input, its channels in a slice of them all, the slice's column where those begin).
+  template <typename Visit>
+  void ForEachInput(Range slice, const Visit& visit) const {
+    int64_t first = 0;
+    for (const Operand& part : inputs()) {
+      const Range channels = {std::max<int64_t>(slice.begin - first, 0),
+                              std::min(slice.end - first, part->channels())};
+      if (channels.size() > 0) visit(part, channels, first + channels.begin - slice.begin);
+      first += part->channels();
+    }
+  }
+
+  void ExpectInputs(Lookahead& lookahead, Run run, Range slice) const {
+    ForEachInput(slice, [&](const Operand& part, Range channels, int64_t) {
+      part->ExpectValues(lookahead, run, channels);
+    });
+  }
+
   Rows<const float> InputTile(const Piece& piece, const Gather& gather, Range rows, Range slice) const {
     const Rows<float> tile = piece.worker.Tile(0, {rows.size(), std::ssize(gather.taps) * slice.size()});
-    return GatherTile(gather, rows, slice.size(), tile,
-                      [&](Run run, Rows<float> to) { input()->Read(run, slice, to); });
+    return GatherTile(gather, rows, slice.size(), tile, [&](Run run, Rows<float> to) {
+      ForEachInput(slice, [&](const Operand& part, Range channels, int64_t column) {
+        part->Read(run, channels, to.From(0, column));
+      });
+    });
   }
 
   Rows<const float> GradientTile(const Piece& piece, const Sweep& sweep, Range rows) const {
@@ -180,8 +204,13 @@ class Conv final : public Step {
   }
 
   void RunSweep(const Pass& pass, const Piece& piece, const Sweep& sweep, int64_t part, Range slice) const {
-    const auto for_each_run = [&](Range rows, const auto& visit) {
-      sweep.input.ForEachRun(rows, visit, [](int64_t, int, int64_t) {});
+    // Calls visit(an input, pixels, channels, the row and the column of the tile).
+    const auto for_each_deposit = [&](Range rows, const auto& visit) {
+      ForEachInput(slice, [&](const Operand& operand, Range channels, int64_t column) {
+        sweep.input.ForEachRun(
+            rows, [&](int64_t row, int, Run run) { visit(operand, run, channels, row, column); },
+            [](int64_t, int, int64_t) {});
+      });
     };
     const int64_t columns = sweep.columns(out_);
     const int64_t kernel_rows = std::ssize(sweep.input.taps) * slice.size();
@@ -190,21 +219,25 @@ class Conv final : public Step {
     sweep.tiling.ForEachTileAndNext(part, [&](Range rows, Range next) {
       if (columns == 0) {
         if (!input().takes_gradient) return;
-        return for_each_run(rows,
-                            [&](int64_t, int, Run run) { input()->DepositZeros(run, slice, input().adds); });
+        return for_each_deposit(rows, [](const Operand& operand, Run run, Range channels, int64_t, int64_t) {
+          operand->DepositZeros(run, channels, operand.adds);
+        });
       }
       const Rows<const float> gradient = GradientTile(piece, sweep, rows);
       Lookahead lookahead(learns() && input().takes_gradient ? 2 : 1);
-      if (input().takes_gradient) input()->ExpectDeposit(lookahead, sweep.input.Span(rows), slice);
+      ForEachInput(slice, [&](const Operand& operand, Range channels, int64_t) {
+        if (operand.takes_gradient) operand->ExpectDeposit(lookahead, sweep.input.Span(rows), channels);
+      });
       output().ExpectGradient(lookahead, sweep.output.Span(next));
       if (learns()) {
-        input()->ExpectValues(lookahead, sweep.input.Span(next), slice);
+        ExpectInputs(lookahead, sweep.input.Span(next), slice);
         const Rows<const float> values = InputTile(piece, sweep.input, rows, slice);
         const bool add = std::exchange(started, true);
-        Multiply(gradient_leads_ ? Product{columns, kernel_rows, rows.size(), Elements::Of(gradient).Transposed(),
-                                           PanelsOf(values), partial.From(0, slice.begin), add, true}
-                                 : Product{kernel_rows, columns, rows.size(), Elements::Of(values).Transposed(),
-                                           PanelsOf(gradient), partial.From(slice.begin), add, true},
+        Multiply(gradient_leads_
+                     ? Product{columns, kernel_rows, rows.size(), Elements::Of(gradient).Transposed(),
+                               PanelsOf(values), partial.From(0, slice.begin), add, true}
+                     : Product{kernel_rows, columns, rows.size(), Elements::Of(values).Transposed(),
+                               PanelsOf(gradient), partial.From(slice.begin), add, true},
                  lookahead, tuning().precision);
       }
       if (!input().takes_gradient) return;
@@ -212,20 +245,25 @@ class Conv final : public Step {
       Multiply({rows.size(), slice.size(), columns, Elements::Of(gradient),
                 Transposed(pass, sweep).From(slice.begin), result, false, !output().epilogue.needs_moments()},
                lookahead, tuning().precision);
-      for_each_run(rows, [&](int64_t position, int, Run run) {
-        input().Deposit(piece, run, slice, result.From(position));
-      });
+      for_each_deposit(rows,
+                       [&](const Operand& operand, Run run, Range channels, int64_t row, int64_t column) {
+                         operand.Deposit(piece, run, channels, result.From(row, column));
+                       });
     });
   }
 
-  void AddTransposed(const Pass& pass, const Sweep& sweep, int64_t tap, Range rows, Rows<float> target) const {
+  void AddTransposed(const Pass& pass, const Sweep& sweep, int64_t tap, Range rows,
+                     Rows<float> target) const {
     for (int64_t first = 0; first < out_; first += kLineFloats) {
       const Extent strip = {std::min(kLineFloats, out_ - first), rows.size()};
-      const auto of = [&](int64_t part) { return Partial(pass, sweep, part).From(tap * out_ + first, rows.begin); };
+      const auto of = [&](int64_t part) {
+        return Partial(pass, sweep, part).From(tap * out_ + first, rows.begin);
+      };
       const Rows<float> sum = of(0);
       for (int64_t part = 1; part < sweep.tiling.parts(); ++part) ScaleInto(strip, of(part), 1, true, sum);
       for (int64_t row = 0; row < rows.size(); ++row) {
-        for (int64_t column = 0; column < strip.rows; ++column) target[row][first + column] += sum[column][row];
+        for (int64_t column = 0; column < strip.rows; ++column)
+          target[row][first + column] += sum[column][row];
       }
     }
   }

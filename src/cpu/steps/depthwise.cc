@@ -9,8 +9,9 @@ namespace {
 class Depthwise final : public SlidingStep {
  public:
   Depthwise(const op::Depthwise& op, StepParts parts)
-      : SlidingStep(op.window, 0, 1, std::move(parts)), kernel_(variable(op.kernel)),
- is_three_by_three_(op.window.size == Size{3, 3} && op.window.dilation == 1 && op.window.stride <= 2) {
+      : SlidingStep(op.window, 0, 1, std::move(parts)),
+        kernel_(variable(op.kernel)),
+        is_three_by_three_(op.window.size == Size{3, 3} && op.window.dilation == 1 && op.window.stride <= 2) {
     if (runs_backward()) workspace.size = backward_pieces() * RoundUp(kernel_.size(), kLineFloats);
   }
 
@@ -52,7 +53,8 @@ class Depthwise final : public SlidingStep {
     ThreeLines<T> lines = {{}, input()->epilogue.affine(0), image.width, stride, -taps[0].x};
     for (int i = 0; i < 3; ++i) {
       const int64_t y = line % grid.height * stride + taps[0].y + i;
-      if (0 <= y && y < image.height) lines.raw.at(i) = raw[(line / grid.height * image.height + y) * image.width];
+      if (0 <= y && y < image.height)
+        lines.raw.at(i) = raw[(line / grid.height * image.height + y) * image.width];
     }
     return lines;
   }
@@ -64,11 +66,11 @@ class Depthwise final : public SlidingStep {
 
   void BackwardLine(const Pass& pass, const Piece& piece, GradientTaps window, Run pixels, Rows<float> room,
                     Lookahead& lookahead) const override {
-    input()->WithTarget(piece, pixels, input().takes_gradient, input().adds,
-                        [&]<typename T>(const DepositTarget<T>& target) {
-                          DepthwiseKernels<T>::Get().backward({pixels.count, channels()}, window, Kernel(pass),
-                                                              Partial(pass, piece.index), target, room, lookahead);
-                        });
+    input()->WithTarget(
+        piece, pixels, input().takes_gradient, input().adds, [&]<typename T>(const DepositTarget<T>& target) {
+          DepthwiseKernels<T>::Get().backward({pixels.count, channels()}, window, Kernel(pass),
+                                              Partial(pass, piece.index), target, room, lookahead);
+        });
   }
 
   Rows<const float> Kernel(const Pass& pass) const { return {kernel_.In(pass.weights).data(), channels()}; }

@@ -88,7 +88,8 @@ class SpatialMean final : public Step {
       const Extent extent = {pixels.size(), output().channels()};
       output().Fill(piece, Run(image, 1), output().all_channels(), [&](Rows<float> mean) {
         std::fill_n(mean.data, extent.channels, 0.F);
-        ScaleInto(extent, input()->View(pixels, piece.worker.Scratch(0, extent)), Share(), true, {mean.data, 0});
+        ScaleInto(extent, input()->View(pixels, piece.worker.Scratch(0, extent)), Share(), true,
+                  {mean.data, 0});
       });
     });
   }
@@ -102,7 +103,9 @@ class SpatialMean final : public Step {
     });
   }
 
-  ScratchSizes Scratch() const override { return {PixelsPerImage() * output().channels(), output().channels()}; }
+  ScratchSizes Scratch() const override {
+    return {PixelsPerImage() * output().channels(), output().channels()};
+  }
 
  private:
   int64_t PixelsPerImage() const { return input()->rows() / output().rows(); }

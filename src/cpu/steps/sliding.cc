@@ -80,7 +80,7 @@ SlidingStep::SlidingStep(const Window& window, float padding, int gradient_plane
 int64_t SlidingStep::Pieces(const Tensor& tensor) const {
   const int64_t lines = tensor.shape()[0] * tensor.shape()[1];
   // Each piece loads the lines around its own as well, so it should have a fair number.
-  const int64_t bands = std::max(lines / 8, std::min(lines / 2, tuning().wanted_pieces()));
+  const int64_t bands = std::max(lines / 32, std::min(lines / 2, tuning().wanted_pieces()));
   const int64_t worthwhile = std::min(bands, 4 * tensor.rows() * channels() / tuning().tile_floats);
   return static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(worthwhile, 1, tuning().pieces)));
 }

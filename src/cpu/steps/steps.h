@@ -12,6 +12,9 @@ namespace boxwright::cpu {
 std::unique_ptr<Step> MakeCopy(StepParts parts);
 
 // These apply the epilogues of their inputs.
+// A 1x1 layer may have up to kMostConvInputs, which it joins along their channels. All or none take a
+// gradient.
+inline constexpr size_t kMostConvInputs = 4;
 std::unique_ptr<Step> MakeStep(const op::Conv& op, StepParts parts);
 std::unique_ptr<Step> MakeStep(const op::Depthwise& op, StepParts parts);
 std::unique_ptr<Step> MakeStep(const op::MaxPool& op, StepParts parts);

@@ -105,8 +105,9 @@ class WinogradConv final : public Step {
       Load(pass, sweep, sweep.source, of_patch_, base, tiles,
            [&](Run run, Rows<float> to) { input()->Read(run, {0, in_}, to); });
       MultiplyPoints(pass, sweep, base, tiles.size());
-      Store(pass, sweep, base, tiles,
-            [&](const Piece& piece, Run run, Rows<const float> from) { output().Write(piece, run, {0, out_}, from); });
+      Store(pass, sweep, base, tiles, [&](const Piece& piece, Run run, Rows<const float> from) {
+        output().Write(piece, run, {0, out_}, from);
+      });
     }
   }
 
@@ -308,7 +309,8 @@ class WinogradConv final : public Step {
 
 std::optional<Size> WinogradTile(const Window& window, const StepParts& parts) {
   // Its transforms would magnify the rounding of bf16.
-  if (window.stride != 1 || window.taps() == 1 || parts.tuning.precision != Precision::kF32) return std::nullopt;
+  if (window.stride != 1 || window.taps() == 1 || parts.tuning.precision != Precision::kF32)
+    return std::nullopt;
   const Size size = SizeOf(parts.output.shape());
   const int64_t in = parts.inputs[0]->channels();
   const int64_t out = parts.output.channels();
