@@ -29,8 +29,8 @@ class Workload:
     rounds: int = 1
 
 
-SSD = Workload(1, (1, 4, 8), rounds=6)
-WORKLOADS = dict(zip(MODELS, (SSD, SSD, Workload(18, (1,)), Workload(36, (1,))), strict=True))
+SSD = Workload(1, (4, 8), rounds=6)
+WORKLOADS = dict(zip(MODELS, (SSD, SSD, Workload(24, (1,)), Workload(36, (1,))), strict=True))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,9 +54,9 @@ class Bench:
             text.replace(reader, f"{reader} sample_1_of_n_examples: {workload.sample_1_of_n}")
         )
 
-    def boxwright(self, command: str, *flags: str | Path) -> Run:
-        config = f"--pipeline_config_path={self.config}"
-        return run([BOXWRIGHT, command, config, "--model_dir", self.folder, *flags, "--json"], DATA)
+    def boxwright(self, command: str, config: Path, *flags: str | Path) -> Run:
+        paths = (f"--pipeline_config_path={config}", f"--model_dir={self.folder}")
+        return run([BOXWRIGHT, command, *paths, *flags, "--json"], DATA)
 
     def train(self) -> None:
         """One step. An SSD keeps that step's statistics, or all its scores would come out the same."""
@@ -66,17 +66,22 @@ class Bench:
             head = f"{'weight_shared_' if 'fpn' in self.model else ''}convolutional_box_predictor"
             parts = f"feature_extractor {{ {settle} }} box_predictor {{ {head} {{ {settle} }} }}"
             override = f"model {{ ssd {{ {parts} }} }}"
-        self.boxwright("train", "--num_train_steps=1", "--eval_every_n=0", "--config_override", override)
+        self.boxwright(
+            "train", self.config, "--num_train_steps=1", "--eval_every_n=0", f"--config_override={override}"
+        )
 
     def evaluate(self, rounds: int) -> float:
         """Without pictures, which the original cannot draw with today's Pillow."""
-        override = f"eval_config {{ num_visualizations: 0 }} eval_input_reader {{ num_epochs: {rounds} }}"
-        measured = self.boxwright("eval", "--config_override", override)
+        records = self.folder / f"test-{rounds}.record"
+        records.write_bytes((DATA / "test.record").read_bytes() * rounds)
+        config = records.with_suffix(".config")
+        config.write_text(self.config.read_text().replace("test.record", str(records)))
+        measured = self.boxwright("eval", config, "--config_override=eval_config { num_visualizations: 0 }")
         assert measured.json["photos"] == rounds * len(self.photos)
         return measured.seconds
 
     def detect(self, rounds: int) -> float:
-        measured = self.boxwright("detect", *self.photos * rounds)
+        measured = self.boxwright("detect", self.config, *self.photos * rounds)
         assert len(measured.json["images"]) == rounds * len(self.photos)
         return measured.seconds
 
@@ -87,8 +92,7 @@ class Bench:
             if rounds == 1:
                 yield Timing(command, len(self.photos) / once, once, "start-up included")
             else:
-                # The first run checks the records, and later ones do not.
-                extra = seconds_of(rounds) - seconds_of(1)
+                extra = seconds_of(rounds) - once
                 yield Timing(command, (rounds - 1) * len(self.photos) / extra, once, "")
 
     def peer(self, name: str, words: list[str], environment: dict[str, str]) -> list[Timing]:

@@ -1,7 +1,7 @@
 """Times our COCO scoring and pycocotools' on the same made-up detections, and checks that they agree.
 
 Run it on an idle machine. It needs build/bin/boxwright-bench-scoring, which `./run test` builds. Both use one
-thread. At the size of COCO's validation set pycocotools takes about a minute and 4 GB.
+thread. At the size of COCO's validation set pycocotools takes about a minute and 2 GB.
 """
 
 import argparse
