@@ -65,7 +65,7 @@ class SparseProduct {
   // In multiplications of a vector. Loads of 16 lanes are unmeasured, and so taken to be dear.
   static constexpr double kLatency = 8;
   static constexpr double kCostOfLoad = kLanes == 16 ? 1.5 : 1.05;
-  static constexpr double kCostOfRow = 4;
+  static constexpr double kCostOfRow = 8;
   static constexpr double kCostOfCopy = 3;
 
   uint64_t* Masks(int64_t first) { return &masks_[first / depth_ * RoundUp(p_.m, kLanes)]; }
@@ -102,48 +102,70 @@ class SparseProduct {
     if constexpr (kCount > 4) {
       if (vectors.size() < kCount) return Strip<kCount - 1>(vectors, first, lookahead, steps_a_row);
     }
-    const int64_t depth = std::min(depth_, p_.k - first);
-    for (int v = 0; v < kCount; ++v) {
-      const int64_t column = (vectors.begin + v) * kLanes;
-      const Rows<const float> from = {
-          p_.b.data + column / panel_width_ * p_.b.panel_stride + column % panel_width_, p_.b.row_stride};
-      for (int64_t k = 0; k < depth; ++k)
-        hn::Store(hn::LoadU(Floats(), from[first + k]), Floats(), &right_[(k * kCount + v) * kLanes]);
-    }
+    CopyRight<kCount>(vectors.begin * kLanes, first);
     const int64_t last = std::min(kLanes, p_.n - (vectors.end - 1) * kLanes);
-    const Lanes<false> ragged = {(kCount - 1) * kLanes, static_cast<size_t>(last)};
     const Elements a = p_.a.From(0, first);
     const Rows<float> c = p_.c.From(0, vectors.begin * kLanes);
     const bool add = p_.add || first > 0;
     const uint64_t* masks = Masks(first);
-    const int64_t rows = p_.m;
-    for (int64_t row = 0; row < rows; ++row) {
-      lookahead.Fetch(steps_a_row);
-      BOXWRIGHT_UNROLL for (int i = 0; i <= kCount * kLanes; i += kLineFloats)
-          __builtin_prefetch(c[row + 1] + i);
-      if (a.column_stride == 1) {
-        BOXWRIGHT_UNROLL for (int i = 0; i < kLayer; i += kLineFloats)
-            __builtin_prefetch(a.From(row + 1, i).data);
+    const auto add_rows = [&, rows = p_.m](auto last_lanes) BOXWRIGHT_INLINE {
+      for (int64_t row = 0; row < rows; ++row) {
+        lookahead.Fetch(steps_a_row);
+        if (add && masks[row] == 0) continue;
+        if (a.column_stride == 1) Prefetch<kLayer>(Hidden(a.From(row + 1).data));
+        Prefetch<kCount * kLanes + 1>(Hidden(c[row + 1]));
+        AddRow<kCount>(masks[row], a.From(row), add, last_lanes, Hidden(c[row]));
       }
-      if (add && masks[row] == 0) continue;
-      Vector sums[kCount];
+    };
+    constexpr int64_t kLastColumn = (kCount - 1) * kLanes;
+    last == kLanes ? add_rows(Lanes<true>{kLastColumn, kLanes})
+                   : add_rows(Lanes<false>{kLastColumn, static_cast<size_t>(last)});
+  }
+
+  // Else GCC keeps a pointer of its own for each vector of a row, and runs out of registers.
+  template <typename T>
+  static HWY_INLINE T* Hidden(T* pointer) {
+    asm("" : "+r"(pointer));
+    return pointer;
+  }
+
+  template <int kFloats>
+  static HWY_INLINE void Prefetch(const float* first) {
+    BOXWRIGHT_UNROLL for (int i = 0; i < kFloats; i += kLineFloats) __builtin_prefetch(first + i);
+  }
+
+  template <int kCount>
+  HWY_INLINE void CopyRight(int64_t first_column, int64_t first_row) {
+    int64_t offsets[kCount];
+    for (int v = 0; v < kCount; ++v) {
+      const int64_t column = first_column + v * kLanes;
+      offsets[v] = column / panel_width_ * p_.b.panel_stride + column % panel_width_;
+    }
+    const Rows<const float> from = Rows<const float>{p_.b.data, p_.b.row_stride}.From(first_row);
+    for (int64_t k = 0, depth = std::min(depth_, p_.k - first_row); k < depth; ++k) {
+      const float* row = Hidden(from[k]);
       BOXWRIGHT_UNROLL for (int v = 0; v < kCount; ++v) {
-        const bool whole = v + 1 < kCount || last == kLanes;
-        sums[v] = !add ? Zero() : whole ? hn::LoadU(Floats(), c[row] + v * kLanes) : ragged.Load(c[row]);
-      }
-      const float* values = a.From(row).data;
-      for (uint64_t mask = masks[row]; mask != 0; mask &= mask - 1) {
-        const size_t k = hwy::Num0BitsBelowLS1Bit_Nonzero64(mask);
-        const Vector left = All(values[k * a.column_stride]);
-        const float* right = &right_[k * kCount * kLanes];
-        BOXWRIGHT_UNROLL for (int v = 0; v < kCount; ++v) sums[v] =
-            hn::MulAdd(left, hn::Load(Floats(), right + v * kLanes), sums[v]);
-      }
-      BOXWRIGHT_UNROLL for (int v = 0; v < kCount; ++v) {
-        const bool whole = v + 1 < kCount || last == kLanes;
-        whole ? hn::StoreU(sums[v], Floats(), c[row] + v * kLanes) : ragged.Store(sums[v], c[row]);
+        hn::Store(hn::LoadU(Floats(), row + offsets[v]), Floats(), &right_[(k * kCount + v) * kLanes]);
       }
     }
+  }
+
+  template <int kCount, typename Last>
+  HWY_INLINE void AddRow(uint64_t mask, Elements a, bool add, Last last, float* out) const {
+    Vector sums[kCount];
+    BOXWRIGHT_UNROLL for (int v = 0; v < kCount; ++v) {
+      sums[v] = !add ? Zero() : v + 1 < kCount ? hn::LoadU(Floats(), out + v * kLanes) : last.Load(out);
+    }
+    for (; mask != 0; mask &= mask - 1) {
+      const size_t k = hwy::Num0BitsBelowLS1Bit_Nonzero64(mask);
+      const Vector left = All(a.data[k * a.column_stride]);
+      const float* right = &right_[k * kCount * kLanes];
+      BOXWRIGHT_UNROLL for (int v = 0; v < kCount; ++v) {
+        sums[v] = hn::MulAdd(left, hn::Load(Floats(), right + v * kLanes), sums[v]);
+      }
+    }
+    BOXWRIGHT_UNROLL for (int v = 0; v + 1 < kCount; ++v) hn::StoreU(sums[v], Floats(), out + v * kLanes);
+    last.Store(sums[kCount - 1], out);
   }
 
   Product p_;
