@@ -18,10 +18,11 @@ class Epilogue {
   // Takes on the next op if it can.
   bool Absorb(const Op& op);
 
-  bool empty() const { return !bias_ && !norm_ && activation_ == ActivationKind::kNone; }
+  bool empty() const { return !shifts() && !makes_zeros(); }
+  bool shifts() const { return bias_ || norm_; }
   bool normalizes() const { return norm_.has_value(); }
   bool makes_zeros() const { return activation_ != ActivationKind::kNone; }
-  bool gradient_needs_raw() const { return norm_ || activation_ != ActivationKind::kNone; }
+  bool gradient_needs_raw() const { return norm_ || makes_zeros(); }
   bool needs_moments() const { return norm_ && norm_->batch_statistics && training_; }
 
   // The moments are read if needs_moments(). They are over `count` values a channel.

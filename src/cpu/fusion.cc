@@ -1,72 +1,12 @@
 #include "cpu/fusion.h"
 
-#include <algorithm>
 #include <set>
 
+#include "cpu/patterns.h"
 #include "cpu/steps/steps.h"
 
 namespace boxwright::cpu {
 namespace {
-
-template <typename T>
-concept EpilogueOp = OneOf<T, op::Bias, op::BatchNorm, op::Activation>;
-
-// The values that must be stored with no epilogue.
-std::vector<bool> FindPlainValues(const Graph& graph, const std::vector<BoundValue>& values) {
-  std::vector<bool> plain(values.size());
-  for (Value value = 0; value < std::ssize(values); ++value) {
-    plain[value] = values[value].is_result;
-    if (!values[value].needed || values[value].fed) continue;
-    const Node& node = graph.nodes()[value];
-    if (!std::visit([]<typename T>(const T&) { return NeedsPlainInputs<T>; }, node.op)) continue;
-    for (const Value input : node.inputs) plain[input] = true;
-  }
-  return plain;
-}
-
-// Their results are a network's features, which can do with fewer digits.
-template <typename T>
-concept FeatureOp = EpilogueOp<T> || OneOf<T, op::Conv, op::Depthwise, op::MaxPool, op::AveragePool, op::Add,
-                                           op::Dropout, op::Concat, op::Upsample, op::CropAndResize>;
-
-// The values that are stored as floats at any precision: plain ones, predictions, and what they are folded
-// into.
-std::vector<bool> FindFloatValues(const Graph& graph, std::vector<bool> plain) {
-  for (auto value = static_cast<Value>(plain.size()) - 1; value >= 0; --value) {
-    const Node& node = graph.nodes()[value];
-    std::visit(
-        [&]<typename T>(const T&) {
-          if (!FeatureOp<T>) plain[value] = true;
-          if (!OneOf<T, op::JoinRows> && !(EpilogueOp<T> && plain[value])) return;
-          for (const Value input : node.inputs) plain[input] = true;
-        },
-        node.op);
-  }
-  return plain;
-}
-
-bool IsPointwise(const op::Conv& conv) { return conv.window.taps() == 1 && conv.window.stride == 1; }
-
-// The concatenations that need not be stored, since their one reader can take the parts.
-std::set<Value> FindLooseConcats(const Graph& graph, const std::vector<BoundValue>& values) {
-  std::set<Value> loose;
-  for (Value value = 0; value < std::ssize(values); ++value) {
-    const auto* conv = std::get_if<op::Conv>(&graph.nodes()[value].op);
-    if (conv == nullptr || !IsPointwise(*conv) || !values[value].needed || values[value].fed) continue;
-    const Value source = graph.nodes()[value].inputs[0];
-    const BoundValue& joined = values[source];
-    const std::vector<Value>& parts = graph.nodes()[source].inputs;
-    if (!std::holds_alternative<op::Concat>(graph.nodes()[source].op) || joined.fed || joined.is_result ||
-        joined.readers > 1 || parts.size() > kMostConvInputs)
-      continue;
-    const auto fits = [&](Value part) {
-      return std::ranges::count(parts, part) == 1 &&
-             values[part].has_gradient == values[parts[0]].has_gradient;
-    };
-    if (std::ranges::all_of(parts, fits)) loose.insert(source);
-  }
-  return loose;
-}
 
 // Turns nodes into steps, folding each bias, batch norm and activation into the tensor before it.
 class Fuser {
@@ -76,9 +16,7 @@ class Fuser {
         training_(training),
         tuning_(tuning),
         program_(program),
-        plain_(FindPlainValues(graph, program.values)),
-        floats_(FindFloatValues(graph, plain_)),
-        loose_(FindLooseConcats(graph, program.values)) {}
+        patterns_(graph, program.values, training) {}
 
   void Add(Value value) {
     const BoundValue& bound = program_.values[value];
@@ -86,10 +24,10 @@ class Fuser {
       program_.tensor_of[value] = &NewTensor(value);
       return;
     }
-    if (loose_.contains(value)) return;
+    if (patterns_.deferred.contains(value)) return;
     std::visit([&](const auto& op) { AddOp(op, value); }, graph_.nodes()[value].op);
     // Before any reader, so that they all share the copy, and whichever has a gradient deposits there.
-    if (plain_[value]) MakePlain(value);
+    if (patterns_.plain[value]) MakePlain(value);
   }
 
  private:
@@ -115,20 +53,32 @@ class Fuser {
   }
 
   void AddOp(const op::Conv& op, Value value) {
+    if (patterns_.before_crop.contains(value))
+      return AddBeforeCrop(op, value, graph_.nodes()[value].inputs[0]);
+    AddStep(op, value, ConvOperands(value), NewTensor(value));
+  }
+
+  void AddOp(const op::Add& op, Value value) {
+    const auto branch = patterns_.branch_of_sum.find(value);
+    if (branch == patterns_.branch_of_sum.end()) return AddOp<op::Add>(op, value);
+    const Node& last = graph_.nodes()[graph_.nodes()[value].inputs[branch->second]];
+    Epilogue epilogue(graph_, last.channels, training_);
+    epilogue.Absorb(last.op);
+    std::vector<Operand> inputs = ConvOperands(last.inputs[0]);
+    inputs.push_back(OperandsOf(value)[1 - branch->second]);
+    Tensor& output = NewTensor(value);
+    program_.steps.push_back(MakeResidualConv(std::get<op::Conv>(graph_.nodes()[last.inputs[0]].op),
+                                              std::move(epilogue), op.scale,
+                                              Parts(value, std::move(inputs), output)));
+    program_.tensor_of[value] = &output;
+    open_.insert(&output);
+  }
+
+  std::vector<Operand> ConvOperands(Value value) const {
     const Value source = graph_.nodes()[value].inputs[0];
-    if (IsPointwise(op) && IsCropOfSmallerMap(source)) return AddBeforeCrop(op, value, source);
-    AddStep(op, value, OperandsOf(loose_.contains(source) ? source : value), NewTensor(value));
+    return OperandsOf(patterns_.deferred.contains(source) ? source : value);
   }
 
-  bool IsCropOfSmallerMap(Value value) const {
-    const Node& node = graph_.nodes()[value];
-    if (!std::holds_alternative<op::CropAndResize>(node.op) || program_.values[value].fed) return false;
-    // The crops are still made, and something has to fill their gradient.
-    return 2 * program_.tensor_of[node.inputs[0]]->rows() <= program_.tensor_of[value]->rows() &&
-           HasOtherReader(value);
-  }
-
-  // Both are linear, so a 1x1 layer on crops can run on the map that they are cut from.
   void AddBeforeCrop(const op::Conv& op, Value value, Value crops) {
     std::vector<Operand> inputs = OperandsOf(crops);
     const bool flows = program_.values[value].has_gradient;
@@ -139,17 +89,6 @@ class Fuser {
     inputs[0] = {&map, flows};
     AddStep(std::get<op::CropAndResize>(graph_.nodes()[crops].op), value, std::move(inputs),
             NewTensor(value));
-  }
-
-  // Whether something other than a convolution reads a value, and passes it any gradient that it has.
-  bool HasOtherReader(Value source) const {
-    for (Value value = source; value < std::ssize(program_.values); ++value) {
-      const Node& node = graph_.nodes()[value];
-      const BoundValue& bound = program_.values[value];
-      if (!bound.needed || bound.fed || std::holds_alternative<op::Conv>(node.op)) continue;
-      if (node.inputs[0] == source && bound.has_gradient == program_.values[source].has_gradient) return true;
-    }
-    return false;
   }
 
   std::vector<Operand> OperandsOf(Value value) const {
@@ -185,8 +124,7 @@ class Fuser {
 
   Tensor& NewTensor(Value value) { return NewTensor(value, program_.values[value].has_gradient); }
   Tensor& NewTensor(Value value, bool has_gradient) {
-    const Precision precision =
-        floats_[value] || program_.values[value].fed ? Precision::kF32 : tuning_.precision;
+    const Precision precision = patterns_.floats[value] ? Precision::kF32 : tuning_.precision;
     return program_.tensors.emplace_back(graph_, program_.values[value].shape, precision, has_gradient,
                                          training_);
   }
@@ -199,9 +137,7 @@ class Fuser {
   bool training_;
   const Tuning& tuning_;
   Program& program_;
-  std::vector<bool> plain_;
-  std::vector<bool> floats_;
-  std::set<Value> loose_;
+  Patterns patterns_;
   std::set<const Tensor*> open_;  // Their steps report what they write, so they can take an epilogue.
 };
 

@@ -100,6 +100,8 @@ class Tensor {
   void CloseDeposits();
   // After the last deposit.
   void PrepareGradient(std::span<float> gradients);
+  // Of each channel's stored gradient, if there is an epilogue.
+  std::span<const double> gradient_sums() const { return plain_sums_; }
 
  private:
   struct PieceSums {

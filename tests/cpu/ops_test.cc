@@ -125,6 +125,23 @@ TEST_F(Ops, PointwiseLayersOnConcatenations) {
   EXPECT_EQ(Faults(), "");
 }
 
+TEST_F(Ops, ResidualSumsOfPointwiseLayers) {
+  const NormOptions frozen = {.batch_statistics = false};
+  const auto features = [&](int channels) { return Relu(Bias(Learned({2, 6, 5, channels}))); };
+  Value x = features(19);
+  x = Relu(Apply(op::Add{}, {x, Norm(Conv(features(35), 19), frozen)}));
+  x = Relu6(Apply(op::Add{0.3F}, {x, Bias(Conv(Apply(op::Concat{}, {features(5), features(18)}), 19))}));
+  x = Relu(Apply(op::Add{}, {Norm(Conv(Input({2, 6, 5, 3}), 19), {false, false, true}), x}));
+  x = Relu(Apply(op::Add{}, {Norm(Conv(x, 19), frozen), Norm(Conv(x, 19), frozen)}));
+  Score(Relu(Apply(op::Add{}, {Input({2, 6, 5, 1}), Norm(Conv(features(40), 1), frozen)})));
+  // These are fused in inference alone.
+  x = Apply(op::Add{}, {x, Norm(Conv(features(7), 19))});
+  const Value fixed = Conv(features(4), 19);
+  Freeze(fixed);
+  Score(Relu(Apply(op::Add{}, {x, Norm(fixed, frozen)})));
+  EXPECT_EQ(Faults(), "");
+}
+
 TEST_F(Ops, CropAndResizeOfBoxesThatTheGraphComputes) {
   const Value boxes = Apply(op::Columns{0, 4}, {Boxes()});
   const Value crops = Apply(op::CropAndResize{3}, {Learned({2, 2, 3, 1}), boxes, Image()});

@@ -72,9 +72,15 @@ class RandomGraph {
         return net_.Apply(OneIn(2) ? Op(op::MaxPool{PickWindow(shape)}) : op::AveragePool{PickWindow(shape)},
                           {x});
       case 8:
+        if (OneIn(2)) {
+          const Value branch = net_.Conv(Partner(x, false), static_cast<int>(shape.back()));
+          return net_.Relu(net_.Apply(op::Add{}, {x, net_.Norm(branch, {false, !OneIn(3), !OneIn(3)})}));
+        }
+        [[fallthrough]];
       case 9:
         return net_.Apply(op::Add{OneIn(2) ? 1 : 0.3F}, {x, Partner(x, true)});
       case 10:
+        if (OneIn(2)) return net_.Conv(net_.Apply(op::Concat{}, {x, Partner(x, false)}), PickChannels());
         return net_.Apply(op::Concat{}, {Partner(x, false), x});
       case 11:
         return net_.Apply(PickFrom({0, 0, 1}) == 0 ? Op(op::Dropout{0.8F}) : op::SpatialMean{}, {x});

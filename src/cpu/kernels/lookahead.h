@@ -82,7 +82,7 @@ class Lookahead {
     int64_t row_bytes = 0;
   };
 
-  std::array<Area, 12> areas_;
+  std::array<Area, 16> areas_;
   int calls_;
   int next_ = 0;
   int count_ = 0;

@@ -1,9 +1,8 @@
-// A convolution is one matrix product for each tile of pixels, whose operand is gathered in cache.
+#include "cpu/steps/conv.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "cpu/steps/geometry.h"
 #include "cpu/steps/steps.h"
 #include "cpu/steps/winograd.h"
 #include "graph/shapes.h"
@@ -31,288 +30,198 @@ Rows<const float> GatherTile(const Gather& gather, Range positions, int64_t chan
   return tile;
 }
 
-class Conv final : public Step {
- public:
-  Conv(const op::Conv& op, StepParts parts)
-      : Step(std::move(parts)),
-        kernel_(variable(op.kernel)),
-        in_(kernel_.size() / op.window.taps() / output().channels()),
-        out_(output().channels()),
-        forward_(ForwardGather(op.window, SizeOf(input()->shape()))),
-        tiling_(output().rows(), op.window.taps() * in_ + out_, tuning().pieces, tuning()),
-        output_slices_(out_, tuning().wanted_pieces() / tiling_.parts(), tuning().min_slice) {
-    tiling_.SpreadOver(WantedPieces() / output_slices_.count());
-    forward_workspace.size = PackedMatrix::Size({depth(), out_}, tuning().precision);
-    if (runs_backward()) PlanBackward(op.window);
-  }
-
-  void Forward(const Pass& pass) override {
-    const PackedMatrix packed(pass.arena + forward_workspace.offset, depth(), tuning().precision);
-    ForEachShare(pass, depth(),
-                 [&](Range rows) { packed.Set(rows, {0, out_}, Kernel(pass).From(rows.begin)); });
-    pass.ForEachPiece(tiling_.parts() * output_slices_.count(), [&](const Piece& piece) {
-      const Range slice = output_slices_[piece.index % output_slices_.count()];
-      tiling_.ForEachTileAndNext(piece.index / output_slices_.count(), [&](Range rows, Range next) {
-        Lookahead lookahead;
-        ExpectInputs(lookahead, forward_.Span(next), {0, in_});
-        output().ExpectValues(lookahead, next, slice);
-        output().Fill(piece, rows, slice, [&](Rows<float> out) {
-          Multiply(
-              {rows.size(), slice.size(), depth(), Elements::Of(InputTile(piece, forward_, rows, {0, in_})),
-               packed.From(slice.begin), out, false, true},
-              lookahead, tuning().precision);
-        });
-      });
-    });
-  }
-
-  void Backward(const Pass& pass) override {
-    if (input().takes_gradient) TransposeKernel(pass);
-    pass.ForEachPiece(parts_ * input_slices_.count(), [&](const Piece& piece) {
-      const Range slice = input_slices_[piece.index % input_slices_.count()];
-      for (const Sweep& sweep : sweeps_)
-        RunSweep(pass, piece, sweep, piece.index / input_slices_.count(), slice);
-    });
-    if (learns()) AddKernelGradient(pass);
-  }
-
-  const Variable* kernel() const override { return &kernel_; }
-  bool BackwardReads(int) const override { return learns(); }
-  int64_t Multiplications() const override { return output().rows() * kernel_.size(); }
-
-  ScratchSizes Scratch() const override {
-    ScratchSizes sizes = {tiling_.most_tile_rows() * PaddedStride(depth()), tiling_.most_tile_rows() * out_};
-    for (const Sweep& sweep : sweeps_) {
-      const int64_t rows = sweep.tiling.most_tile_rows();
-      sizes = Larger(sizes, {rows * PaddedStride(std::ssize(sweep.input.taps) * in_),
-                             rows * PaddedStride(sweep.columns(out_))});
-    }
-    return sizes;
-  }
-
- private:
-  // A backward walk over positions that takes both gradients from each tile. One of its gathers has a single
-  // tap. Its share of the kernel is a matrix [input taps * in, output taps * out].
-  struct Sweep {
-    Gather input;
-    Gather output;
-    Tiling tiling;
-    int64_t offset = 0;  // Of its share, in a copy of the kernel.
-    int64_t transposed_offset = 0;
-
-    int64_t columns(int64_t out) const { return std::ssize(output.taps) * out; }
-  };
-
-  int64_t WantedPieces() const {
-    return std::clamp<int64_t>(Multiplications() / kLeastMultiplications, 1, tuning().wanted_pieces());
-  }
-
-  void PlanBackward(const Window& window) {
-    if (!input().takes_gradient && in_ < kThinChannels) {
-      sweeps_.push_back({forward_, Gather::Identity(forward_.grid)});
-    } else {
-      for (const Phase& phase : BackwardPhases(window, forward_.image))
-        sweeps_.push_back({phase.input, phase.output});
-      gradient_leads_ = output().epilogue.makes_zeros() && !output().epilogue.needs_moments();
-    }
-    // Slices of the input's channels give pieces at no cost in copies, but each gathers the gradient again.
-    const int64_t pieces = tuning().pieces;
-    const int64_t slices = Slicing(in_, pieces, tuning().min_slice).count();
-    const int64_t least_parts = DivideUp(WantedPieces(), slices);
-    const int64_t max_parts =
-        std::clamp(pieces * kPartialFloatsPerPiece / kernel_.size(), least_parts, pieces);
-    int64_t offset = 0;
-    for (Sweep& sweep : sweeps_) {
-      const int64_t rows = std::ssize(sweep.input.taps) * in_;
-      sweep.tiling = Tiling(input()->shape()[0] * sweep.input.positions_per_image(),
-                            rows + sweep.columns(out_), max_parts, tuning());
-      sweep.tiling.SpreadOver(least_parts);
-      sweep.offset = offset;
-      offset += (gradient_leads_ ? PaddedStride(in_) : rows) * sweep.columns(out_);
-      sweep.transposed_offset = transposed_size_;
-      if (input().takes_gradient)
-        transposed_size_ += PackedMatrix::Size({sweep.columns(out_), in_}, tuning().precision);
-      parts_ = std::max(parts_, sweep.tiling.parts());
-    }
-    input_slices_ = Slicing(in_, std::max(tuning().wanted_pieces() / parts_, int64_t{1}), tuning().min_slice);
-    copy_size_ = RoundUp(offset, kLineFloats);
-    workspace.size = transposed_size_ + (learns() ? parts_ * copy_size_ : 0);
-  }
-
-  int64_t depth() const { return std::ssize(forward_.taps) * in_; }
-  Elements Kernel(const Pass& pass) const { return {kernel_.In(pass.weights).data(), out_}; }
-
-  // The workspace holds the transposed kernel, and then each part's gradient.
-  PackedMatrix Transposed(const Pass& pass, const Sweep& sweep) const {
-    return {pass.arena + workspace.offset + sweep.transposed_offset, sweep.columns(out_), tuning().precision};
-  }
-  Rows<float> Partial(const Pass& pass, const Sweep& sweep, int64_t part) const {
-    return {pass.arena + workspace.offset + transposed_size_ + part * copy_size_ + sweep.offset,
-            gradient_leads_ ? PaddedStride(in_) : sweep.columns(out_)};
-  }
-
-  // Shares out work on the kernel among as many pieces as its size is worth.
-  template <typename Visit>
-  void ForEachShare(const Pass& pass, int64_t count, const Visit& visit, int64_t copies = 1) const {
-    const int64_t pieces =
-        std::min({int64_t{tuning().pieces}, count, DivideUp(copies * kernel_.size(), tuning().tile_floats)});
-    pass.ForEachPiece(pieces, [&](const Piece& piece) { visit(EvenPart(count, pieces, piece.index)); });
-  }
-
-  // Calls visit(an input, its channels in a slice of them all, the slice's column where those begin).
-  template <typename Visit>
-  void ForEachInput(Range slice, const Visit& visit) const {
-    int64_t first = 0;
-    for (const Operand& part : inputs()) {
-      const Range channels = {std::max<int64_t>(slice.begin - first, 0),
-                              std::min(slice.end - first, part->channels())};
-      if (channels.size() > 0) visit(part, channels, first + channels.begin - slice.begin);
-      first += part->channels();
-    }
-  }
-
-  void ExpectInputs(Lookahead& lookahead, Run run, Range slice) const {
-    ForEachInput(slice, [&](const Operand& part, Range channels, int64_t) {
-      part->ExpectValues(lookahead, run, channels);
-    });
-  }
-
-  Rows<const float> InputTile(const Piece& piece, const Gather& gather, Range rows, Range slice) const {
-    const Rows<float> tile = piece.worker.Tile(0, {rows.size(), std::ssize(gather.taps) * slice.size()});
-    return GatherTile(gather, rows, slice.size(), tile, [&](Run run, Rows<float> to) {
-      ForEachInput(slice, [&](const Operand& part, Range channels, int64_t column) {
-        part->Read(run, channels, to.From(0, column));
-      });
-    });
-  }
-
-  Rows<const float> GradientTile(const Piece& piece, const Sweep& sweep, Range rows) const {
-    return GatherTile(sweep.output, rows, out_, piece.worker.Tile(1, {rows.size(), sweep.columns(out_)}),
-                      [&](Run run, Rows<float> to) { output().ReadGradient(run, {0, out_}, to); });
-  }
-
-  void TransposeKernel(const Pass& pass) const {
-    ForEachShare(pass, DivideUp(in_, PanelWidth()), [&](Range panels) {
-      const Range inputs = {panels.begin * PanelWidth(), std::min(panels.end * PanelWidth(), in_)};
-      for (const Sweep& sweep : sweeps_) {
-        for (int64_t tap = 0; tap < std::ssize(sweep.output.taps); ++tap) {
-          const Elements weights = Kernel(pass).From(sweep.output.taps[tap].index * in_ + inputs.begin);
-          Transposed(pass, sweep).Set({tap * out_, (tap + 1) * out_}, inputs, weights.Transposed());
-        }
-      }
-    });
-  }
-
-  void RunSweep(const Pass& pass, const Piece& piece, const Sweep& sweep, int64_t part, Range slice) const {
-    // Calls visit(an input, pixels, channels, the row and the column of the tile).
-    const auto for_each_deposit = [&](Range rows, const auto& visit) {
-      ForEachInput(slice, [&](const Operand& operand, Range channels, int64_t column) {
-        sweep.input.ForEachRun(
-            rows, [&](int64_t row, int, Run run) { visit(operand, run, channels, row, column); },
-            [](int64_t, int, int64_t) {});
-      });
-    };
-    const int64_t columns = sweep.columns(out_);
-    const int64_t kernel_rows = std::ssize(sweep.input.taps) * slice.size();
-    const Rows<float> partial = Partial(pass, sweep, part);
-    bool started = false;
-    sweep.tiling.ForEachTileAndNext(part, [&](Range rows, Range next) {
-      if (columns == 0) {
-        if (!input().takes_gradient) return;
-        return for_each_deposit(rows, [](const Operand& operand, Run run, Range channels, int64_t, int64_t) {
-          operand->DepositZeros(run, channels, operand.adds);
-        });
-      }
-      const Rows<const float> gradient = GradientTile(piece, sweep, rows);
-      Lookahead lookahead(learns() && input().takes_gradient ? 2 : 1);
-      ForEachInput(slice, [&](const Operand& operand, Range channels, int64_t) {
-        if (operand.takes_gradient) operand->ExpectDeposit(lookahead, sweep.input.Span(rows), channels);
-      });
-      output().ExpectGradient(lookahead, sweep.output.Span(next));
-      if (learns()) {
-        ExpectInputs(lookahead, sweep.input.Span(next), slice);
-        const Rows<const float> values = InputTile(piece, sweep.input, rows, slice);
-        const bool add = std::exchange(started, true);
-        Multiply(gradient_leads_
-                     ? Product{columns, kernel_rows, rows.size(), Elements::Of(gradient).Transposed(),
-                               PanelsOf(values), partial.From(0, slice.begin), add, true}
-                     : Product{kernel_rows, columns, rows.size(), Elements::Of(values).Transposed(),
-                               PanelsOf(gradient), partial.From(slice.begin), add, true},
-                 lookahead, tuning().precision);
-      }
-      if (!input().takes_gradient) return;
-      const Rows<float> result = piece.worker.Tile(0, {rows.size(), slice.size()});
-      Multiply({rows.size(), slice.size(), columns, Elements::Of(gradient),
-                Transposed(pass, sweep).From(slice.begin), result, false, !output().epilogue.needs_moments()},
-               lookahead, tuning().precision);
-      for_each_deposit(rows,
-                       [&](const Operand& operand, Run run, Range channels, int64_t row, int64_t column) {
-                         operand.Deposit(piece, run, channels, result.From(row, column));
-                       });
-    });
-  }
-
-  void AddTransposed(const Pass& pass, const Sweep& sweep, int64_t tap, Range rows,
-                     Rows<float> target) const {
-    for (int64_t first = 0; first < out_; first += kLineFloats) {
-      const Extent strip = {std::min(kLineFloats, out_ - first), rows.size()};
-      const auto of = [&](int64_t part) {
-        return Partial(pass, sweep, part).From(tap * out_ + first, rows.begin);
-      };
-      const Rows<float> sum = of(0);
-      for (int64_t part = 1; part < sweep.tiling.parts(); ++part) ScaleInto(strip, of(part), 1, true, sum);
-      for (int64_t row = 0; row < rows.size(); ++row) {
-        for (int64_t column = 0; column < strip.rows; ++column)
-          target[row][first + column] += sum[column][row];
-      }
-    }
-  }
-
-  void AddKernelGradient(const Pass& pass) const {
-    const Rows<float> gradient = {kernel_.In(pass.gradients).data(), out_};
-    const auto add = [&](Range rows) {
-      for (const Sweep& sweep : sweeps_) {
-        for (int i = 0; i < std::ssize(sweep.input.taps); ++i) {
-          for (int o = 0; o < std::ssize(sweep.output.taps); ++o) {
-            const int tap = sweep.input.taps[i].index + sweep.output.taps[o].index;
-            const Rows<float> target = gradient.From(tap * in_ + rows.begin);
-            if (gradient_leads_) {
-              AddTransposed(pass, sweep, o, rows, target);
-              continue;
-            }
-            for (int64_t part = 0; part < sweep.tiling.parts(); ++part) {
-              ScaleInto({rows.size(), out_}, Partial(pass, sweep, part).From(i * in_ + rows.begin, o * out_),
-                        1, true, target);
-            }
-          }
-        }
-      }
-    };
-    ForEachShare(pass, in_, add, parts_);
-  }
-
-  const Variable& kernel_;
-  int64_t in_;
-  int64_t out_;
-  Gather forward_;
-  Tiling tiling_;
-  Slicing output_slices_;
-
-  std::vector<Sweep> sweeps_;
-  // The output's gradient is the left side of the kernel's, which is then made transposed.
-  bool gradient_leads_ = false;
-  int64_t parts_ = 1;
-  Slicing input_slices_;
-  int64_t transposed_size_ = 0;
-  int64_t copy_size_ = 0;
-};
-
 }  // namespace
+
+Conv::Conv(const op::Conv& op, size_t inputs, StepParts parts)
+    : Step(std::move(parts)),
+      kernel_(variable(op.kernel)),
+      source_(std::span(this->inputs()).first(inputs)),
+      out_(output().channels()),
+      in_(kernel_.size() / op.window.taps() / out_),
+      forward_(ForwardGather(op.window, SizeOf(input()->shape()))),
+      tiling_(output().rows(), depth() + out_, tuning().pieces, tuning()),
+      output_slices_(out_, tuning().wanted_pieces() / tiling_.parts(), tuning().min_slice) {
+  tiling_.SpreadOver(WantedPieces() / output_slices_.count());
+  forward_workspace.size = PackedMatrix::Size({depth(), out_}, tuning().precision);
+  if (runs_backward()) PlanBackward(op.window);
+}
+
+int64_t Conv::WantedPieces() const {
+  return std::clamp<int64_t>(Multiplications() / kLeastMultiplications, 1, tuning().wanted_pieces());
+}
+
+void Conv::PlanBackward(const Window& window) {
+  if (!source_.take_gradient() && in_ < kThinChannels && window.taps() > 1) {
+    sweeps_.push_back({forward_, Gather::Identity(forward_.grid)});
+  } else {
+    for (const Phase& phase : BackwardPhases(window, forward_.image))
+      sweeps_.push_back({phase.input, phase.output});
+  }
+  // Slices of the input's channels give pieces at no cost in copies, but each gathers the gradient again.
+  const int64_t pieces = tuning().pieces;
+  const int64_t least_parts = DivideUp(WantedPieces(), Slicing(in_, pieces, tuning().min_slice).count());
+  const int64_t max_parts = std::clamp(pieces * kPartialFloatsPerPiece / kernel_.size(), least_parts, pieces);
+  for (Sweep& sweep : sweeps_) {
+    sweep.share = {std::ssize(sweep.input.taps) * in_, std::ssize(sweep.output.taps) * out_};
+    sweep.tiling = Tiling(input()->shape()[0] * sweep.input.positions_per_image(),
+                          sweep.share.rows + sweep.share.channels, max_parts, tuning());
+    sweep.tiling.SpreadOver(least_parts);
+    parts_ = std::max(parts_, sweep.tiling.parts());
+    sweep.transposed_offset = workspace.size;
+    if (source_.take_gradient())
+      workspace.size += PackedMatrix::Size({sweep.share.channels, in_}, tuning().precision);
+    sweep.partial_offset = workspace.size;
+    if (learns()) workspace.size += PartialGradients::Size(sweep.share, sweep.tiling.parts());
+  }
+  input_slices_ = Slicing(in_, tuning().wanted_pieces() / parts_, tuning().min_slice);
+}
+
+ScratchSizes Conv::Scratch() const {
+  ScratchSizes sizes = {tiling_.most_tile_rows() * PaddedStride(depth()), tiling_.most_tile_rows() * out_};
+  for (const Sweep& sweep : sweeps_) {
+    const int64_t rows = sweep.tiling.most_tile_rows();
+    sizes = Larger(sizes, {rows * PaddedStride(sweep.share.rows), rows * PaddedStride(sweep.share.channels)});
+  }
+  return sizes;
+}
+
+void Conv::ForEachShare(const Pass& pass, int64_t count, const std::function<void(Range)>& visit,
+                        int64_t copies) const {
+  const int64_t worthwhile = DivideUp(4 * copies * kernel_.size(), tuning().tile_floats);
+  const int64_t pieces = std::min({tuning().wanted_pieces(), count, worthwhile});
+  pass.ForEachPiece(pieces, [&](const Piece& piece) { visit(EvenPart(count, pieces, piece.index)); });
+}
+
+Rows<const float> Conv::InputTile(const Piece& piece, const Gather& gather, Range rows, Range slice) const {
+  const Rows<float> tile = piece.worker.Tile(0, {rows.size(), std::ssize(gather.taps) * slice.size()});
+  return GatherTile(gather, rows, slice.size(), tile,
+                    [&](Run run, Rows<float> to) { source_.Read(run, slice, to); });
+}
+
+void Conv::ForwardWith(const Pass& pass, Rows<const float> weights) {
+  const PackedMatrix packed(pass.arena + forward_workspace.offset, depth(), tuning().precision);
+  ForEachShare(pass, DivideUp(depth(), 2), [&](Range pairs) {
+    const Range rows = {2 * pairs.begin, std::min(2 * pairs.end, depth())};
+    packed.Set(rows, {0, out_}, Elements::Of(weights).From(rows.begin));
+  });
+  pass.ForEachPiece(tiling_.parts() * output_slices_.count(), [&](const Piece& piece) {
+    const Range slice = output_slices_[piece.index % output_slices_.count()];
+    tiling_.ForEachTileAndNext(piece.index / output_slices_.count(), [&](Range rows, Range next) {
+      Lookahead lookahead;
+      source_.ExpectValues(lookahead, forward_.Span(next), {0, in_});
+      output().ExpectValues(lookahead, next, slice);
+      output().Fill(piece, rows, slice, [&](Rows<float> out) {
+        const bool add = StartTile(rows, next, slice, out, lookahead);
+        const Elements values = Elements::Of(InputTile(piece, forward_, rows, {0, in_}));
+        Multiply({rows.size(), slice.size(), depth(), values, packed.From(slice.begin), out, add, true},
+                 lookahead, tuning().precision);
+      });
+    });
+  });
+}
+
+void Conv::Backward(const Pass& pass) {
+  BackwardWith(pass, StoredKernel(pass));
+  if (learns()) AddKernelGradient(pass, {kernel_.In(pass.gradients).data(), out_});
+}
+
+void Conv::BackwardWith(const Pass& pass, Rows<const float> weights) {
+  if (source_.take_gradient()) TransposeKernel(pass, weights);
+  pass.ForEachPiece(parts_ * input_slices_.count(), [&](const Piece& piece) {
+    for (const Sweep& sweep : sweeps_) RunSweep(pass, piece, sweep);
+  });
+}
+
+PackedMatrix Conv::Transposed(const Pass& pass, const Sweep& sweep) const {
+  return {pass.arena + workspace.offset + sweep.transposed_offset, sweep.share.channels, tuning().precision};
+}
+
+// A ReLU zeroes half of a layer's gradient, but far less of a residual sum or of its gradient.
+PartialGradients Conv::Partials(const Pass& pass, const Sweep& sweep) const {
+  const Epilogue& epilogue = output().epilogue;
+  const bool gradient_leads =
+      epilogue.makes_zeros() && epilogue.shifts() && !epilogue.needs_moments() && in_ >= kThinChannels;
+  return {pass.arena + workspace.offset + sweep.partial_offset, sweep.share, sweep.tiling.parts(),
+          gradient_leads};
+}
+
+Rows<const float> Conv::GradientTile(const Piece& piece, const Sweep& sweep, Range rows) const {
+  return GatherTile(sweep.output, rows, out_, piece.worker.Tile(1, {rows.size(), sweep.share.channels}),
+                    [&](Run run, Rows<float> to) { output().ReadGradient(run, {0, out_}, to); });
+}
+
+void Conv::TransposeKernel(const Pass& pass, Rows<const float> weights) const {
+  ForEachShare(pass, DivideUp(in_, PanelWidth()), [&](Range panels) {
+    const Range channels = {panels.begin * PanelWidth(), std::min(panels.end * PanelWidth(), in_)};
+    for (const Sweep& sweep : sweeps_) {
+      for (int64_t tap = 0; tap < std::ssize(sweep.output.taps); ++tap) {
+        const Elements of_tap =
+            Elements::Of(weights).From(sweep.output.taps[tap].index * in_ + channels.begin);
+        Transposed(pass, sweep).Set({tap * out_, (tap + 1) * out_}, channels, of_tap.Transposed());
+      }
+    }
+  });
+}
+
+void Conv::RunSweep(const Pass& pass, const Piece& piece, const Sweep& sweep) const {
+  const auto for_each_run = [&](Range rows, const auto& visit) {
+    sweep.input.ForEachRun(rows, visit, [](int64_t, int, int64_t) {});
+  };
+  const int64_t part = piece.index / input_slices_.count();
+  const int64_t slice_index = piece.index % input_slices_.count();
+  const Range slice = input_slices_[slice_index];
+  const Range kernel_rows = {slice.begin, slice.begin + std::ssize(sweep.input.taps) * slice.size()};
+  const Range passed_on = EvenPart(out_, input_slices_.count(), slice_index);
+  const bool deposits = source_.take_gradient();
+  bool started = false;
+  sweep.tiling.ForEachTileAndNext(part, [&](Range rows, Range next) {
+    if (sweep.output.taps.empty()) {
+      if (deposits) for_each_run(rows, [&](int64_t, int, Run run) { source_.DepositZeros(run, slice); });
+      return;
+    }
+    const Rows<const float> gradient = GradientTile(piece, sweep, rows);
+    Lookahead lookahead(learns() && deposits ? 2 : 1);
+    if (deposits) source_.ExpectDeposit(lookahead, sweep.input.Span(rows), slice);
+    output().ExpectGradient(lookahead, sweep.output.Span(next));
+    PassOn(piece, rows, next, passed_on, gradient.From(0, passed_on.begin), lookahead);
+    if (learns()) {
+      source_.ExpectValues(lookahead, sweep.input.Span(next), slice);
+      const Rows<const float> values = InputTile(piece, sweep.input, rows, slice);
+      Multiply(Partials(pass, sweep)
+                   .OfTile(part, kernel_rows, rows.size(), values, gradient, std::exchange(started, true)),
+               lookahead, tuning().precision);
+    }
+    if (!deposits) return;
+    const Rows<float> result = piece.worker.Tile(0, {rows.size(), slice.size()});
+    Multiply({rows.size(), slice.size(), sweep.share.channels, Elements::Of(gradient),
+              Transposed(pass, sweep).From(slice.begin), result, false, !output().epilogue.needs_moments()},
+             lookahead, tuning().precision);
+    for_each_run(rows,
+                 [&](int64_t row, int, Run run) { source_.Deposit(piece, run, slice, result.From(row)); });
+  });
+}
+
+void Conv::AddKernelGradient(const Pass& pass, Rows<float> target) const {
+  const auto add = [&](Range rows) {
+    for (const Sweep& sweep : sweeps_) {
+      for (int i = 0; i < std::ssize(sweep.input.taps); ++i) {
+        for (int o = 0; o < std::ssize(sweep.output.taps); ++o) {
+          const int tap = sweep.input.taps[i].index + sweep.output.taps[o].index;
+          Partials(pass, sweep)
+              .AddTo({i * in_ + rows.begin, i * in_ + rows.end}, {o * out_, (o + 1) * out_},
+                     target.From(tap * in_ + rows.begin));
+        }
+      }
+    }
+  };
+  ForEachShare(pass, in_, add, parts_);
+}
 
 std::unique_ptr<Step> MakeStep(const op::Conv& op, StepParts parts) {
   if (const std::optional<Size> tile = WinogradTile(op.window, parts))
     return MakeWinogradConv(op, *tile, std::move(parts));
-  return std::make_unique<Conv>(op, std::move(parts));
+  const size_t inputs = parts.inputs.size();
+  return std::make_unique<Conv>(op, inputs, std::move(parts));
 }
 
 }  // namespace boxwright::cpu

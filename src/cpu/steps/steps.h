@@ -11,6 +11,10 @@ namespace boxwright::cpu {
 // and a plain array to those that cannot apply an epilogue themselves.
 std::unique_ptr<Step> MakeCopy(StepParts parts);
 
+// A 1x1 layer with an epilogue that neither clamps nor needs moments, scaled and added to the last input. To
+// run backward it must learn, and its output must have an activation alone.
+std::unique_ptr<Step> MakeResidualConv(const op::Conv& op, Epilogue epilogue, float scale, StepParts parts);
+
 // These apply the epilogues of their inputs.
 // A 1x1 layer may have up to kMostConvInputs, which it joins along their channels. All or none take a
 // gradient.

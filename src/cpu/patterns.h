@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "base/overloaded.h"
+#include "graph/binding.h"
+
+namespace boxwright::cpu {
+
+template <typename T>
+concept EpilogueOp = OneOf<T, op::Bias, op::BatchNorm, op::Activation>;
+
+// Their results are a network's features, which can do with fewer digits.
+template <typename T>
+concept FeatureOp = EpilogueOp<T> || OneOf<T, op::Conv, op::Depthwise, op::MaxPool, op::AveragePool, op::Add,
+                                           op::Dropout, op::Concat, op::Upsample, op::CropAndResize>;
+
+// What in a bound graph is stored or computed otherwise than as it is written.
+struct Patterns {
+  Patterns(const Graph& graph, const std::vector<BoundValue>& values, bool training);
+
+  std::vector<bool> plain;   // They are stored with no epilogue.
+  std::vector<bool> floats;  // They are stored as floats at any precision.
+  // They are left to their one reader: a concatenation to a 1x1 layer, and a branch to its residual sum.
+  std::set<Value> deferred;
+  std::map<Value, int> branch_of_sum;  // Which of a sum's inputs is deferred.
+  // 1x1 layers on crops. Both are linear, so these run on the smaller map that the crops are cut from.
+  std::set<Value> before_crop;
+};
+
+}  // namespace boxwright::cpu
