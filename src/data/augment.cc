@@ -195,7 +195,7 @@ class Augmenter {
     for (int i = 0; i < step.max_black_patches; ++i) {
       if (!Chance(step.probability)) continue;
       photo_.Paint({offset(size.height), offset(size.width), side, side},
-                   [](float* rgb, int count, int64_t /*first_pixel*/) { std::fill_n(rgb, count * 3, 0.F); });
+                   [](float* rgb, int count, LazyImage::PixelNumbers) { std::fill_n(rgb, count * 3, 0.F); });
     }
   }
 
@@ -206,14 +206,13 @@ class Augmenter {
     const Rect patch = {Between(0, photo_.size().height) - side / 2,
                         Between(0, photo_.size().width) - side / 2, side, side};
     // Noise is keyed by pixel, since a pixel may be computed twice or not at all.
-    photo_.Paint(patch,
-                 [deviation, noise = random_.Fork("noise")](float* rgb, int count, int64_t first_pixel) {
-                   for (int x = 0; x < count; ++x) {
-                     Random pixel = noise.Fork(first_pixel + x);
-                     for (int c = 0; c < 3; ++c, ++rgb)
-                       *rgb = std::clamp(*rgb + deviation * pixel.Normal(), 0.F, 255.F);
-                   }
-                 });
+    photo_.Paint(patch, [deviation, noise = random_.Fork("noise")](float* rgb, int count,
+                                                                   LazyImage::PixelNumbers numbers) {
+      for (int x = 0; x < count; ++x) {
+        Random pixel = noise.Fork(numbers[x]);
+        for (int c = 0; c < 3; ++c, ++rgb) *rgb = std::clamp(*rgb + deviation * pixel.Normal(), 0.F, 255.F);
+      }
+    });
   }
 
  private:

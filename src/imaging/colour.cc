@@ -26,7 +26,7 @@ void ChangePixels(const Change change, float* __restrict rgb, int64_t count) {
 template <typename Change>
 void Recolour(const Change& change, LazyImage& image) {
   image.Recolour(
-      [change](float* rgb, int count, int64_t /*first_pixel*/) { ChangePixels(change, rgb, count); });
+      [change](float* rgb, int count, LazyImage::PixelNumbers) { ChangePixels(change, rgb, count); });
 }
 
 }  // namespace

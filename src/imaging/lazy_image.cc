@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/arithmetic.h"
 #include "base/error.h"
 #include "imaging/codec.h"
 #include "imaging/resample.h"
@@ -15,8 +16,6 @@ namespace {
 // Edits may enlarge a picture beyond what can be decoded, since it is never held whole.
 constexpr int kMaxEditedSide = kMaxImageSide * 8;
 constexpr int64_t kMaxEditedPixels = kMaxImagePixels * 16;
-
-void Widen(const uint8_t* bytes, int count, float* rgb) { std::copy_n(bytes, int64_t{count} * 3, rgb); }
 
 void FillRow(const Colour& colour, int64_t count, float* rgb) {
   const auto [r, g, b] = colour;
@@ -30,10 +29,11 @@ void FillRow(const Colour& colour, int64_t count, float* rgb) {
 // Prepares the window, and reads all of it.
 Colour PrepareAndAverage(RowSource& source, const Rect& window, Shrink shrink) {
   source.Prepare(window, shrink);
+  source.Select(ColumnsFrom(window.left, window.width));
   std::vector<float> row(static_cast<size_t>(window.width) * 3);
   std::vector<double> columns(row.size());
   for (int y = window.top; y < window.bottom(); ++y) {
-    source.Read(y, window.left, window.width, row.data());
+    source.Read(y, row.data());
     for (size_t i = 0; i < row.size(); ++i) columns[i] += row[i];
   }
   std::array<double, 3> sums{};
@@ -44,19 +44,55 @@ Colour PrepareAndAverage(RowSource& source, const Rect& window, Shrink shrink) {
   return mean;
 }
 
-class DecodedSource : public RowSource {
+// The places in `columns` of those that cross `rect`.
+Range Crossing(const Columns& columns, const Rect& rect) {
+  return {std::ranges::lower_bound(columns, rect.left) - columns.begin(),
+          std::ranges::lower_bound(columns, rect.right()) - columns.begin()};
+}
+
+bool Crosses(int y, const Rect& rect) { return y >= rect.top && y < rect.bottom(); }
+
+// A picture of which a part is held in bytes.
+class ByteSource : public RowSource {
+ public:
+  void Select(const Columns& columns) override {
+    columns_ = columns;
+    const bool is_run = columns.back() - columns.front() + 1 == columns.size();
+    picked_.resize(is_run ? 0 : columns.size() * 3);
+  }
+
+  void Read(int y, float* rgb) override {
+    const int first = columns_.front();
+    const uint8_t* bytes = At(y, first);
+    if (!picked_.empty()) {
+      uint8_t* to = picked_.data();
+      for (const int64_t column : columns_) to = std::copy_n(bytes + (column - first) * 3, 3, to);
+      bytes = picked_.data();
+    }
+    std::copy_n(bytes, columns_.size() * 3, rgb);
+  }
+
+ private:
+  virtual const uint8_t* At(int y, int x) const = 0;
+
+  Columns columns_;
+  std::vector<uint8_t> picked_;  // Empty if the columns follow one another.
+};
+
+class DecodedSource : public ByteSource {
  public:
   explicit DecodedSource(const Image& image) : image_(image) {}
 
   void Prepare(const Rect& /*region*/, Shrink /*shrink*/) override {}
-  void Read(int y, int left, int count, float* rgb) override { Widen(image_.at(y, left), count, rgb); }
 
  private:
+  const uint8_t* At(int y, int x) const override { return image_.at(y, x); }
+
   const Image& image_;
 };
 
 // The picture as it is decoded, which may be reduced.
-class RegionSource : public RowSource {
+class RegionSource : public ByteSource {
  public:
   RegionSource(std::string_view encoded, std::string_view where, int reduction)
       : encoded_(encoded), where_(where), reduction_(reduction) {}
@@ -65,11 +101,10 @@ class RegionSource : public RowSource {
     lease_.emplace(DecodingGate(), BytesToDecode(encoded_, where_, Pixels(region.size())));
     decoded_ = DecodeRegion(encoded_, where_, region, image_, reduction_);
   }
-  void Read(int y, int left, int count, float* rgb) override {
-    Widen(image_.at(y - decoded_.top, left - decoded_.left), count, rgb);
-  }
 
  private:
+  const uint8_t* At(int y, int x) const override { return image_.at(y - decoded_.top, x - decoded_.left); }
+
   std::string_view encoded_;
   std::string_view where_;
   int reduction_;
@@ -94,7 +129,8 @@ class EncodedSource : public RowSource {
     }
     pixels_->Prepare(region, shrink);
   }
-  void Read(int y, int left, int count, float* rgb) override { pixels_->Read(y, left, count, rgb); }
+  void Select(const Columns& columns) override { pixels_->Select(columns); }
+  void Read(int y, float* rgb) override { pixels_->Read(y, rgb); }
 
  private:
   std::string_view encoded_;
@@ -110,21 +146,28 @@ class PaddedSource : public RowSource {
       : input_(std::move(input)), window_(window), place_(place), colour_(colour) {}
 
   void Prepare(const Rect& region, Shrink shrink) override {
+    const Rect shown = Intersection(region, place_);
+    is_seen_ = !shown.empty();
     if (!colour_) {
       colour_ = PrepareAndAverage(*input_, window_, shrink);
-    } else if (const Rect shown = Intersection(region, place_); !shown.empty()) {
+    } else if (is_seen_) {
       input_->Prepare(InInput(shown), shrink);
     }
   }
 
-  void Read(int y, int left, int count, float* rgb) override {
-    const Rect shown = Intersection({y, left, 1, count}, place_);
-    if (shown.empty()) return FillRow(*colour_, count, rgb);
-    const int64_t before = shown.left - left;
-    const Rect part = InInput(shown);
-    FillRow(*colour_, before, rgb);
-    input_->Read(part.top, part.left, part.width, rgb + before * 3);
-    FillRow(*colour_, count - before - part.width, rgb + (before + part.width) * 3);
+  void Select(const Columns& columns) override {
+    count_ = std::ssize(columns);
+    shown_ = Crossing(columns, place_);
+    Columns inputs(columns.begin() + shown_.begin, columns.begin() + shown_.end);
+    for (int& column : inputs) column += window_.left - place_.left;
+    if (is_seen_ && !inputs.empty()) input_->Select(inputs);
+  }
+
+  void Read(int y, float* rgb) override {
+    if (shown_.size() == 0 || !Crosses(y, place_)) return FillRow(*colour_, count_, rgb);
+    FillRow(*colour_, shown_.begin, rgb);
+    input_->Read(y - place_.top + window_.top, rgb + shown_.begin * 3);
+    FillRow(*colour_, count_ - shown_.end, rgb + shown_.end * 3);
   }
 
  private:
@@ -137,6 +180,9 @@ class PaddedSource : public RowSource {
   Rect window_;
   Rect place_;
   std::optional<Colour> colour_;
+  bool is_seen_ = false;
+  int64_t count_ = 0;
+  Range shown_;  // Of the selected columns.
 };
 
 class PaintedSource : public RowSource {
@@ -145,17 +191,24 @@ class PaintedSource : public RowSource {
       : input_(std::move(input)), patch_(patch), edit_(std::move(edit)) {}
 
   void Prepare(const Rect& region, Shrink shrink) override { input_->Prepare(region, shrink); }
-  void Read(int y, int left, int count, float* rgb) override {
-    input_->Read(y, left, count, rgb);
-    const Rect part = Intersection({y, left, 1, count}, patch_);
-    if (part.empty()) return;
-    edit_(rgb + int64_t{part.left - left} * 3, part.width, int64_t{y} * kMaxEditedSide + part.left);
+  void Select(const Columns& columns) override {
+    input_->Select(columns);
+    painted_ = Crossing(columns, patch_);
+    columns_ = columns;
+  }
+  void Read(int y, float* rgb) override {
+    input_->Read(y, rgb);
+    if (painted_.size() == 0 || !Crosses(y, patch_)) return;
+    edit_(rgb + painted_.begin * 3, static_cast<int>(painted_.size()),
+          {int64_t{y} * kMaxEditedSide, &columns_[painted_.begin]});
   }
 
  private:
   std::unique_ptr<RowSource> input_;
   Rect patch_;
   LazyImage::Edit edit_;
+  Columns columns_;
+  Range painted_;  // Of those.
 };
 
 class MeanEditedSource : public RowSource {
@@ -166,9 +219,13 @@ class MeanEditedSource : public RowSource {
   void Prepare(const Rect& /*region*/, Shrink shrink) override {
     mean_ = PrepareAndAverage(*input_, window_, shrink);
   }
-  void Read(int y, int left, int count, float* rgb) override {
-    input_->Read(y, left, count, rgb);
-    edit_(rgb, count, mean_);
+  void Select(const Columns& columns) override {
+    input_->Select(columns);
+    count_ = static_cast<int>(columns.size());
+  }
+  void Read(int y, float* rgb) override {
+    input_->Read(y, rgb);
+    edit_(rgb, count_, mean_);
   }
 
  private:
@@ -176,6 +233,7 @@ class MeanEditedSource : public RowSource {
   Rect window_;
   LazyImage::EditWithMean edit_;
   Colour mean_{};
+  int count_ = 0;
 };
 
 }  // namespace
@@ -249,6 +307,7 @@ void LazyImage::RenderWith(const Convert& convert, Value* out) {
   Require(source_ != nullptr, "a LazyImage is rendered only once");
   const std::unique_ptr<RowSource> source = std::move(source_);
   source->Prepare(window_, {});
+  source->Select(ColumnsFrom(window_.left, window_.width));
 
   // How far the output moves for a step along each axis of the source.
   const int64_t line = int64_t{size().width} * 3;
@@ -271,7 +330,7 @@ void LazyImage::RenderWith(const Convert& convert, Value* out) {
     }
   };
   for (int y = 0; y < window_.height; ++y) {
-    source->Read(window_.top + y, window_.left, window_.width, row.data());
+    source->Read(window_.top + y, row.data());
     if (column_step == 3) {
       store(out + y * row_step, std::integral_constant<int, 3>());  // Vectorises.
     } else {

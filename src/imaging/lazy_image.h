@@ -19,9 +19,15 @@ namespace boxwright {
 // is decoded at a reduced scale, which moves nothing.
 class LazyImage {
  public:
-  // Changes `count` RGB pixels in place. They have the numbers from `first_pixel` on; no two pixels
-  // of a picture share a number.
-  using Edit = std::function<void(float* rgb, int count, int64_t first_pixel)>;
+  // Of the pixels that an edit is given. No two pixels of a picture share a number.
+  struct PixelNumbers {
+    int64_t row_start;
+    const int* columns;
+
+    int64_t operator[](int pixel) const { return row_start + columns[pixel]; }
+  };
+  // Changes `count` RGB pixels in place.
+  using Edit = std::function<void(float* rgb, int count, PixelNumbers numbers)>;
   // The same, given the mean colour of the picture before the edit.
   using EditWithMean = std::function<void(float* rgb, int count, const Colour& mean)>;
 

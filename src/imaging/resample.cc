@@ -36,6 +36,23 @@ Range Reach(const Taps& taps, int first, int count) {
   return {low, high + 1};
 }
 
+// Returns the columns to read for these, and replaces each by its place among them. The unused ones between
+// them are left out if they are the greater part, since runs are quicker to read.
+Columns Renumber(std::vector<int>& wanted) {
+  const auto [low, high] = std::ranges::minmax(wanted);
+  std::vector<int> places(high - low + 1);
+  for (const int column : wanted) places[column - low] = 1;
+  const bool is_sparse = 2 * std::ranges::count(places, 1) < std::ssize(places);
+  Columns columns;
+  for (int column = low; column <= high; ++column) {
+    if (is_sparse && places[column - low] == 0) continue;
+    places[column - low] = static_cast<int>(columns.size());
+    columns.push_back(column);
+  }
+  for (int& column : wanted) column = places[column - low];
+  return columns;
+}
+
 // Mixes rows first, since that runs along memory, and then picks columns from the one mixed row.
 class Resampler : public RowSource {
  public:
@@ -50,8 +67,22 @@ class Resampler : public RowSource {
                     {std::max(shrink.down, 1.F) * rows_.step, std::max(shrink.across, 1.F) * columns_.step});
   }
 
-  void Read(int y, int left, int count, float* rgb) override {
-    if (left != left_ || count != count_) SelectColumns(left, count);
+  void Select(const Columns& columns) override {
+    picks_ = {.count = columns_.count};
+    for (const int64_t column : columns) {
+      for (int64_t tap = column * columns_.count; tap < (column + 1) * columns_.count; ++tap) {
+        picks_.index.push_back(columns_.index[tap]);
+        picks_.weight.push_back(columns_.weight[tap]);
+      }
+    }
+    const Columns inputs = Renumber(picks_.index);
+    input_->Select(inputs);
+    values_ = std::ssize(inputs) * 3;
+    mixed_.resize(values_ + 1);
+    for (CachedRow& row : cache_) row.y = -1;
+  }
+
+  void Read(int y, float* rgb) override {
     MixRows(y);
     if (columns_.count == 2) {
       MixColumns(std::integral_constant<int, 2>(), rgb);
@@ -66,20 +97,12 @@ class Resampler : public RowSource {
     std::vector<float> rgb;
   };
 
-  void SelectColumns(int left, int count) {
-    left_ = left;
-    count_ = count;
-    reach_ = Reach(columns_, left, count);
-    mixed_.resize(reach_.size() * 3 + 1);
-    for (CachedRow& row : cache_) row.y = -1;
-  }
-
   const float* InputRow(int y) {
     CachedRow& row = cache_[y % (rows_.count <= 2 ? 2 : cache_.size())];
     if (row.y != y) {
       row.y = y;
-      row.rgb.resize(reach_.size() * 3);
-      input_->Read(y, static_cast<int>(reach_.begin), static_cast<int>(reach_.size()), row.rgb.data());
+      row.rgb.resize(values_);
+      input_->Read(y, row.rgb.data());
     }
     return row.rgb.data();
   }
@@ -88,7 +111,7 @@ class Resampler : public RowSource {
   void MixRows(int y) {
     const int* index = &rows_.index[static_cast<size_t>(y) * rows_.count];
     const float* weight = &rows_.weight[static_cast<size_t>(y) * rows_.count];
-    const int64_t values = reach_.size() * 3;
+    const int64_t values = values_;
     float* mixed = mixed_.data();
     for (int tap = 0; tap < rows_.count; tap += 2) {
       const bool paired = tap + 1 < rows_.count;
@@ -106,13 +129,12 @@ class Resampler : public RowSource {
 
   template <typename Count>
   void MixColumns(Count taps, float* rgb) const {
-    const int* index = &columns_.index[static_cast<size_t>(left_) * taps];
-    const float* weight = &columns_.weight[static_cast<size_t>(left_) * taps];
+    const int* index = picks_.index.data();
+    const float* weight = picks_.weight.data();
     const float* mixed = mixed_.data();
-    const int64_t first = reach_.begin;
     const auto term = [=](int64_t tap) {
       Quad value;
-      std::memcpy(&value, mixed + (index[tap] - first) * 3, sizeof(value));
+      std::memcpy(&value, mixed + int64_t{index[tap]} * 3, sizeof(value));
       return value * weight[tap];
     };
     const auto write = [=](int64_t x, size_t bytes) {
@@ -120,7 +142,7 @@ class Resampler : public RowSource {
       for (int tap = 1; tap < taps; ++tap) sum += term(x * taps + tap);
       std::memcpy(rgb + x * 3, &sum, bytes);
     };
-    const int64_t last = count_ - 1;
+    const int64_t last = std::ssize(picks_.index) / taps - 1;
     for (int64_t x = 0; x < last; ++x) write(x, sizeof(Quad));
     write(last, sizeof(Colour));
   }
@@ -128,9 +150,8 @@ class Resampler : public RowSource {
   std::unique_ptr<RowSource> input_;
   Taps rows_;
   Taps columns_;
-  int left_ = 0;
-  int count_ = 0;
-  Range reach_;
+  Taps picks_;                      // Of the selected columns, from those that are selected of the input.
+  int64_t values_ = 0;              // In a row of the input.
   std::array<CachedRow, 4> cache_;  // Neighbouring rows never share a place.
   std::vector<float> mixed_;
 };

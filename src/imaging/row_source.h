@@ -1,5 +1,8 @@
 #pragma once
 
+#include <numeric>
+#include <vector>
+
 #include "imaging/image.h"
 
 namespace boxwright {
@@ -10,7 +13,16 @@ struct Shrink {
   float across = 1;
 };
 
-// One step of a LazyImage: a picture that computes parts of rows on demand, as RGB floats.
+// Some columns of a picture, ascending.
+using Columns = std::vector<int>;
+
+inline Columns ColumnsFrom(int left, int count) {
+  Columns columns(count);
+  std::iota(columns.begin(), columns.end(), left);
+  return columns;
+}
+
+// One step of a LazyImage: a picture that computes pixels of a row on demand, as RGB floats.
 class RowSource {
  public:
   RowSource() = default;
@@ -18,10 +30,12 @@ class RowSource {
   RowSource& operator=(const RowSource&) = delete;
   virtual ~RowSource() = default;
 
-  // Called once, before any reading, with a region that holds all that will be read.
+  // Called once, first, with a region that holds all that will be read.
   virtual void Prepare(const Rect& region, Shrink shrink) = 0;
-  // Writes `count` pixels, at least one, from column `left` on.
-  virtual void Read(int y, int left, int count, float* rgb) = 0;
+  // The columns, at least one, that are read from now on.
+  virtual void Select(const Columns& columns) = 0;
+  // Writes a pixel for each.
+  virtual void Read(int y, float* rgb) = 0;
 };
 
 }  // namespace boxwright

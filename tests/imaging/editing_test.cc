@@ -150,7 +150,8 @@ void EditBoth(Random& random, LazyImage& lazy, PlainImage& plain) {
     }
     case 6:
       rect.left -= 3;
-      lazy.Paint(rect, [](float* rgb, int count, int64_t) { std::fill_n(rgb, count * 3, 5.F); });
+      lazy.Paint(rect,
+                 [](float* rgb, int count, LazyImage::PixelNumbers) { std::fill_n(rgb, count * 3, 5.F); });
       return plain.Become(size,
                           [&](int y, int x, int c) { return within(rect, y, x) ? 5 : plain.at(y, x, c); });
     default:
@@ -172,6 +173,23 @@ TEST(LazyImage, AnyChainOfEditsEqualsItsPlainTwin) {
     ASSERT_EQ(lazy.size(), plain.size);
     ASSERT_LT(LargestGap(Levels(lazy), plain.levels), 1e-3) << "trial " << trial;
   }
+}
+
+TEST(LazyImage, EditsOnlyThePixelsThatAreUsedAndKeepsTheirNumbers) {
+  const Image photo = Noise({4, 100});
+  const auto numbers_seen = [&](int width) {
+    std::vector<int64_t> seen;
+    LazyImage image(photo);
+    image.Paint({0, 20, 1, 30}, [&](float*, int count, LazyImage::PixelNumbers numbers) {
+      for (int x = 0; x < count; ++x) seen.push_back(numbers[x]);
+    });
+    image.Resize({4, width});
+    image.ToImage();
+    return seen;
+  };
+  const std::vector<int64_t> all = numbers_seen(100);
+  ASSERT_EQ(all.size(), 30);
+  EXPECT_THAT(numbers_seen(10), ::testing::ElementsAre(all[0], all[1], all[10], all[11], all[20], all[21]));
 }
 
 TEST(Colour, GivesHandWorkedValues) {
