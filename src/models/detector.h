@@ -37,7 +37,7 @@ struct Outcome {
   std::vector<std::vector<Detection>> detections;  // For each image, relative to its unpadded part.
 
   std::vector<StageTargets> targets;  // For each stage.
-  std::vector<float> padded_pixels;
+  Pages padded_pixels;
   std::vector<Box> windows;
   std::vector<Box> proposals;
 };

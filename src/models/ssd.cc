@@ -12,15 +12,14 @@ namespace boxwright {
 namespace {
 
 // With zeros below and to the right of each image.
-std::vector<float> PaddedPixels(const Images& images, Size size) {
-  std::vector<float> pixels(images.count() * Pixels(size) * 3);
+Pages PaddedPixels(const Images& images, Size size, ThreadPool& pool) {
+  Pages pixels(images.count() * Pixels(size) * 3);
   const int64_t length = int64_t{images.size.width} * 3;
-  for (int64_t image = 0; image < images.count(); ++image) {
-    for (int y = 0; y < images.size.height; ++y) {
-      std::ranges::copy(images.pixels.subspan((image * images.size.height + y) * length, length),
-                        &pixels[(image * size.height + y) * size.width * 3]);
-    }
-  }
+  pool.ParallelFor(images.count() * images.size.height, [&](int64_t row, int) {
+    const int64_t padded_row = row / images.size.height * size.height + row % images.size.height;
+    std::ranges::copy(images.pixels.subspan(row * length, length),
+                      &pixels.span()[padded_row * size.width * 3]);
+  });
   return pixels;
 }
 
@@ -62,13 +61,14 @@ class Ssd final : public Detector {
 
   Outcome Forward(Task task, const Images& images, Executor& executor, ThreadPool& pool,
                   Random) const override {
-    Outcome outcome = Start(images, executor);
+    Outcome outcome = Start(images, executor, pool);
     if (task != Task::kTrain) outcome.detections = FetchDetections(executor, detections_);
     if (task == Task::kDetect) return outcome;
 
     const std::span<const Box> anchors = AsBoxes(executor.Fetch(anchors_));
     StageTargets& targets =
         outcome.targets.emplace_back(images.count(), std::ssize(anchors), losses_.labels_per_box());
+    std::vector<double> matches(images.count());
     pool.ParallelFor(images.count(), [&](int64_t image, int) {
       targets.Assign(image, Match(settings_.matcher, images.objects[image], anchors),
                      {settings_.coder, classes_, settings_.negative_class_weight}, images.objects[image],
@@ -76,11 +76,13 @@ class Ssd final : public Detector {
       if (task == Task::kTrain) targets.MergeLabels(image, images.objects[image]);
       if (settings_.encode_background_as_zeros)
         std::ranges::replace(targets.Of(image).labels, 0.F, kNoClassLabel);
+      const std::span<const float> weights = targets.Of(image).box_weights;
+      if (settings_.normalize_by_matches) matches[image] = std::reduce(weights.begin(), weights.end(), 0.0);
     });
     losses_.Feed(executor, targets);
     if (settings_.hard_examples)
-      losses_.Mine(executor, *settings_.hard_examples, AsBoxes(executor.Fetch(boxes_)), targets);
-    outcome.weight = Normalize(task, targets);
+      losses_.Mine(executor, *settings_.hard_examples, AsBoxes(executor.Fetch(boxes_)), targets, pool);
+    outcome.weight = Normalize(task, matches, targets);
     losses_.Fetch(executor, outcome.losses);
     return outcome;
   }
@@ -91,27 +93,23 @@ class Ssd final : public Detector {
     return {padded(size.height), padded(size.width)};
   }
 
-  Outcome Start(const Images& images, Executor& executor) const {
-    if (frame_ == network().image) return StartPass(images, images.size, executor);
-    executor.Feed(frame_, images.pixels);
+  Outcome Start(const Images& images, Executor& executor, ThreadPool& pool) const {
+    if (frame_ != network().image) executor.Feed(frame_, images.pixels);
+    if (Padded(images.size) == images.size) return StartPass(images, images.size, executor);
     Images padded = images;
     padded.size = Padded(images.size);
-    std::vector<float> pixels = PaddedPixels(images, padded.size);
-    padded.pixels = pixels;
+    Pages pixels = PaddedPixels(images, padded.size, pool);
+    padded.pixels = pixels.span();
     Outcome outcome = StartPass(padded, images.size, executor);
     outcome.padded_pixels = std::move(pixels);
     return outcome;
   }
 
   // The original evaluates one photo at a time, and averages the losses.
-  double Normalize(Task task, StageTargets& targets) const {
-    const auto matches = [&](std::span<const float> weights) {
-      return settings_.normalize_by_matches ? std::reduce(weights.begin(), weights.end(), 0.0) : 0;
-    };
-    if (task == Task::kTrain) return matches(targets.box_weights);
-    for (int64_t image = 0; image < targets.images; ++image) {
-      targets.Scale(image, static_cast<float>(1 / std::max(matches(targets.Of(image).box_weights), 1.0)));
-    }
+  static double Normalize(Task task, std::span<const double> matches, StageTargets& targets) {
+    if (task == Task::kTrain) return std::reduce(matches.begin(), matches.end());
+    for (int64_t image = 0; image < targets.images; ++image)
+      targets.Scale(image, static_cast<float>(1 / std::max(matches[image], 1.0)));
     return static_cast<double>(targets.images);
   }
 

@@ -23,13 +23,16 @@ std::array<int, 4> OnGrid(const Box& box) {
 }  // namespace
 
 StageTargets::StageTargets(int64_t image_count, int64_t rows_per_image, int labels_per_box)
-    : images(image_count),
-      rows(rows_per_image),
-      match(images * rows, kIgnoredMatch),
-      boxes(images * rows * 4) {
-  for (auto* array : {&box_weights, &labels, &class_weights, &box_shares, &class_shares})
-    array->resize(images * rows);
-  if (labels_per_box > 1) more_labels.assign(labels_per_box, std::vector(images * rows, kNoClassLabel));
+    : images(image_count), rows(rows_per_image), more_labels(labels_per_box > 1 ? labels_per_box : 0) {
+  std::vector columns = {&box_weights, &labels, &class_weights, &box_shares, &class_shares};
+  for (std::span<float>& array : more_labels) columns.push_back(&array);
+  const int64_t count = images * rows;
+  memory = Pages((1 + 4 + std::ssize(columns)) * count);
+  static_assert(sizeof(int) == sizeof(float));
+  match = {reinterpret_cast<int*>(memory.span().data()), static_cast<size_t>(count)};
+  boxes = memory.span().subspan(count, 4 * count);
+  for (int64_t column = 1 + 4; std::span<float>* array : columns)
+    *array = memory.span().subspan(column++ * count, count);
 }
 
 Targets StageTargets::Of(int64_t image) {
@@ -42,6 +45,7 @@ void StageTargets::Assign(int64_t image, std::span<const int> row_match, const T
   AssignTargets(settings, objects, row_boxes, row_match, Of(image));
   std::ranges::copy(Of(box_weights, image), Of(box_shares, image).begin());
   std::ranges::copy(Of(class_weights, image), Of(class_shares, image).begin());
+  for (const std::span<float> array : more_labels) std::ranges::fill(Of(array, image), kNoClassLabel);
 }
 
 void StageTargets::MergeLabels(int64_t image, std::span<const Object> objects) {
@@ -127,18 +131,25 @@ void StageLosses::Feed(Executor& executor, const StageTargets& targets) const {
 
 void StageLosses::Mine(Executor& executor, const HardExampleSettings& settings, std::span<const Box> boxes,
                        StageTargets& targets) const {
-  const auto weighted = [&](Value losses, std::vector<float> shares) {
-    std::ranges::transform(shares, executor.Fetch(losses), shares.begin(), std::multiplies());
-    return shares;
-  };
-  std::vector<float> box_losses = weighted(box_rows_, targets.box_shares);
-  std::vector<float> class_losses = weighted(class_rows_, targets.class_shares);
-  for (int64_t image = 0; image < targets.images; ++image) {
-    targets.Keep(image,
-                 MineHardExamples(settings, targets.Of(box_losses, image), targets.Of(class_losses, image),
-                                  boxes.subspan(image * targets.rows, targets.rows),
-                                  targets.Of(targets.match, image)));
-  }
+  ThreadPool alone(1);
+  Mine(executor, settings, boxes, targets, alone);
+}
+
+void StageLosses::Mine(Executor& executor, const HardExampleSettings& settings, std::span<const Box> boxes,
+                       StageTargets& targets, ThreadPool& pool) const {
+  const std::span<const float> box_losses = executor.Fetch(box_rows_);
+  const std::span<const float> class_losses = executor.Fetch(class_rows_);
+  pool.ParallelFor(targets.images, [&](int64_t image, int) {
+    const auto weighted = [&](std::span<const float> losses, std::span<const float> shares) {
+      std::vector<float> products(targets.rows);
+      std::ranges::transform(targets.Of(shares, image), targets.Of(losses, image), products.begin(),
+                             std::multiplies());
+      return products;
+    };
+    targets.Keep(image, MineHardExamples(settings, weighted(box_losses, targets.box_shares),
+                                         weighted(class_losses, targets.class_shares),
+                                         targets.Of(boxes, image), targets.Of(targets.match, image)));
+  });
 }
 
 void StageLosses::Fetch(Executor& executor, std::vector<Loss>& losses) const {

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/pages.h"
+#include "base/thread_pool.h"
 #include "detection/hard_example_miner.h"
 #include "detection/targets.h"
 #include "graph/executor.h"
@@ -11,12 +13,12 @@
 
 namespace boxwright {
 
-// What the rows (anchors or proposals) of a batch should predict, image after image.
+// What the rows (anchors or proposals) of a batch should predict, image after image. Its memory is first
+// touched by Assign, which threads may call for different images at once.
 struct StageTargets {
   StageTargets(int64_t image_count, int64_t rows_per_image, int labels_per_box = 1);
 
-  template <typename T>
-  std::span<T> Of(std::vector<T>& array, int64_t image) const {
+  auto Of(auto& array, int64_t image) const {
     const size_t size = array.size() / images;
     return std::span(array).subspan(image * size, size);
   }
@@ -33,11 +35,12 @@ struct StageTargets {
 
   int64_t images;
   int64_t rows;
-  std::vector<int> match;
-  std::vector<float> boxes, box_weights, labels, class_weights;
+  Pages memory;
+  std::span<int> match;
+  std::span<float> boxes, box_weights, labels, class_weights;
   // With several labels a box: each row's second, third..., then an array that stays all kNoClassLabel.
-  std::vector<std::vector<float>> more_labels;
-  std::vector<float> box_shares, class_shares;  // What each row's losses are multiplied by.
+  std::vector<std::span<float>> more_labels;
+  std::span<float> box_shares, class_shares;  // What each row's losses are multiplied by.
 };
 
 struct Loss {
@@ -68,6 +71,8 @@ class StageLosses {
   // Keeps the hardest rows of each image. `boxes` has one for each row of the batch.
   void Mine(Executor& executor, const HardExampleSettings& settings, std::span<const Box> boxes,
             StageTargets& targets) const;
+  void Mine(Executor& executor, const HardExampleSettings& settings, std::span<const Box> boxes,
+            StageTargets& targets, ThreadPool& pool) const;
   void Fetch(Executor& executor, std::vector<Loss>& losses) const;
 
  private:

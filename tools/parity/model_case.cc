@@ -127,7 +127,7 @@ class ModelCase {
     for (const auto& [name, value] : landmarks) request.results.push_back(value);
     const std::unique_ptr<Executor> executor = rig_.device().Compile(detector.graph(), request);
     executor->Begin(state_.weights.span(), Random(0));
-    const Outcome outcome = detector.Forward(task, ImagesOf(batch_), *executor, rig_.pool(), Random(0));
+    Outcome outcome = detector.Forward(task, ImagesOf(batch_), *executor, rig_.pool(), Random(0));
 
     const bool has_proposals = landmarks.contains("proposals");
     const AnchorFilter filter =
@@ -150,7 +150,7 @@ class ModelCase {
   }
 
   // Our own proposals may differ by as much as anything in training does, and target boxes may not.
-  StageTargets FromRecordedProposals(StageTargets targets) {
+  const StageTargets& FromRecordedProposals(StageTargets& targets) {
     comparison_.Relative("targets/boxes", targets.boxes, kTrainingTolerance);
     const std::vector<float> proposals = comparison_.Recorded("train/proposals");
     for (int64_t image = 0; image < targets.images; ++image) {
