@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/tally.h"
+
 namespace boxwright {
 namespace {
 
@@ -36,9 +38,7 @@ Error::Error(std::string code, std::string where, std::string message, std::stri
 Error::Error(Findings findings) : std::runtime_error(Join(findings)), findings_(std::move(findings)) {}
 
 void ThrowIfErrors(const Findings& findings) {
-  if (std::ranges::any_of(findings, [](const Finding& f) { return f.severity == Severity::kError; })) {
-    throw Error(findings);
-  }
+  if (HasErrors(findings)) throw Error(findings);
 }
 
 }  // namespace boxwright

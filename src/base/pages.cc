@@ -6,11 +6,20 @@
 #include <malloc.h>
 #endif
 
+#include <memory>
 #include <utility>
 
 #include "base/error.h"
 
 namespace boxwright {
+
+void PreferHugePages([[maybe_unused]] void* start, [[maybe_unused]] size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr size_t kHugePage = 2 << 20;
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr)
+    madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+#endif
+}
 
 Pages::Pages(int64_t floats) {
   if (floats == 0) return;
@@ -20,9 +29,7 @@ Pages::Pages(int64_t floats) {
     throw Error("out-of-memory", "", fmt::format("the system refused {} MiB of memory", bytes >> 20),
                 "give --memory a smaller figure, or use a smaller image or batch");
   }
-#ifdef MADV_HUGEPAGE
-  madvise(address, bytes, MADV_HUGEPAGE);
-#endif
+  PreferHugePages(address, bytes);
   floats_ = {static_cast<float*>(address), static_cast<size_t>(floats)};
 }
 

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 
 namespace boxwright {
 
 inline constexpr int64_t kFloatBytes = sizeof(float);
+
+// For a large buffer that is about to be filled: faults on small pages cost several times the filling.
+void PreferHugePages(void* start, size_t bytes);
 
 // A large array of floats, straight from the system: zeroed, aligned, on huge pages where they are
 // offered, and costing memory only once touched.

@@ -25,17 +25,18 @@ int ThreadsFor(const MachineOptions& machine) {
 
 class Checker {
  public:
-  Checker(Job& job, Purpose purpose, const CheckOptions& options, Observer& observer)
+  Checker(Job& job, Purpose purpose, const CheckOptions& options, StartingFiles& files, Observer& observer)
       : job_(job),
         purpose_(purpose),
         options_(options),
+        files_(files),
         observer_(observer),
         pool_(ThreadsFor(options.machine)) {}
 
   std::optional<CheckResult> Run() && {
     result_.findings = job_.findings;
     const bool trains = purpose_ != Purpose::kEval;
-    if (trains && job_.has_sound_model) Add(JudgeModel(job_, options_.model_dir, observer_));
+    if (trains && job_.has_sound_model) Add(JudgeModel(job_, options_, files_, observer_));
     if (observer_.ShouldStop()) return std::nullopt;
     // So that these need not wait for gigabytes of records.
     if (HasErrors(result_.findings)) Report();
@@ -44,7 +45,7 @@ class Checker {
     if (trains) Add(JudgeSchedule(job_, train_ ? train_->survey().records() : 0));
     JudgeData();
     if (!options_.precedes_run && !HasErrors(result_.findings))
-      Add(JudgeMemory(job_, options_.model_dir.value_or(""), options_.machine, observer_));
+      Add(JudgeMemory(job_, options_, files_, observer_));
     if (options_.out) Draw(*options_.out);
     if (options_.precedes_run && !HasErrors(result_.findings)) Remember(options_.model_dir.value());
     for (const DataSet* set : Sets()) result_.data_sets.push_back(set->Summary());
@@ -93,6 +94,7 @@ class Checker {
       return false;
     }
     input.largest_photo = set.survey().largest.record;
+    input.index = set.input().index;
     into.emplace(std::move(set));
     return true;
   }
@@ -139,6 +141,7 @@ class Checker {
   Job& job_;
   Purpose purpose_;
   const CheckOptions& options_;
+  StartingFiles& files_;
   Observer& observer_;
   ThreadPool pool_;
   std::optional<DataSet> train_, eval_;
@@ -149,8 +152,8 @@ class Checker {
 }  // namespace check
 
 std::optional<CheckResult> CheckJob(Job& job, Purpose purpose, const CheckOptions& options,
-                                    Observer& observer) {
-  return check::Checker(job, purpose, options, observer).Run();
+                                    StartingFiles& files, Observer& observer) {
+  return check::Checker(job, purpose, options, files, observer).Run();
 }
 
 }  // namespace boxwright

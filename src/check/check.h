@@ -8,6 +8,7 @@
 #include "config/job.h"
 #include "detection/data_set_summary.h"
 #include "train/rig.h"
+#include "train/starting_point.h"
 
 namespace boxwright {
 
@@ -15,8 +16,8 @@ struct CheckOptions {
   std::vector<std::string> allowed;  // The codes of faults in the data that are to count as warnings.
   std::optional<std::string> out;    // A folder for pictures.
   std::optional<std::string> model_dir;
-  // If so there is no advice, and records that were read for model_dir before and have not changed are not
-  // read again.
+  // If so there is no advice, the starting weights' values are left for the run to read, and records that
+  // were read for model_dir before and have not changed are not read again.
   bool precedes_run = false;
   bool scores = true;  // Whether the evaluation records matter.
   MachineOptions machine;
@@ -28,9 +29,9 @@ struct CheckResult {
 };
 
 // Looks for all that would make the job fail or learn little. The job is from InspectJob, with this purpose.
-// Its readers are told their largest photos, for the account of memory.
+// Its readers are told their largest photos, for the account of memory, and given the records' index.
 // The observer hears the findings too. None if it stopped the work.
 std::optional<CheckResult> CheckJob(Job& job, Purpose purpose, const CheckOptions& options,
-                                    Observer& observer);
+                                    StartingFiles& files, Observer& observer);
 
 }  // namespace boxwright

@@ -47,7 +47,13 @@ std::string DataSet::Fingerprint() const {
   return FixedBytes(Hash(text));
 }
 
-const RecordIndex& DataSet::Index() { return index_ ? *index_ : index_.emplace(paths_, file_faults_); }
+const RecordIndex& DataSet::Index() {
+  if (!index_) {
+    index_ = std::make_shared<RecordIndex>(paths_, file_faults_);
+    if (!file_faults_.HasErrors()) input_.index = index_;
+  }
+  return *index_;
+}
 
 bool DataSet::Read(ThreadPool& pool, Observer& observer) {
   const RecordIndex& index = Index();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -42,7 +42,7 @@ class DataSet {
   std::vector<std::string> paths_;
   std::string fingerprint_;
   Tally file_faults_;
-  std::optional<RecordIndex> index_;
+  std::shared_ptr<const RecordIndex> index_;
   Survey survey_;
   bool recalled_ = false;
 };

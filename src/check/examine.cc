@@ -88,7 +88,7 @@ void ExaminePhoto(const Example& example, const std::string& where, Examined& ex
 
 void ExamineLabels(const Example& example, const InputSettings& input, const std::string& where,
                    Examined& examined) {
-  examined.objects = ReadObjects(example, input, where, examined.faults);
+  examined.objects = ReadObjects(example, input, where, &examined.faults);
   if (input.num_epochs == 0 && std::ssize(examined.objects) > input.max_number_of_boxes) {
     examined.faults.Add(
         {kWarning, "too-many-boxes", where,
@@ -127,8 +127,8 @@ Examined Examine(const RecordIndex& index, int64_t number, const InputSettings& 
 
 std::string PhotoPlaceOf(const RecordIndex& index, int64_t number) {
   try {
-    const RecordIndex::Record record = index.Read(number);
-    return PhotoPlace(record.where, ParseExample(record.bytes, record.where));
+    RecordIndex::Record record = index.Read(number);
+    return PhotoPlace(record.where, ParseExample(std::move(record.bytes), record.where));
   } catch (const Error& error) {
     return error.findings().front().where;
   }

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "engine/freezing.h"
 #include "engine/runner.h"
-#include "engine/weights/open.h"
 #include "engine/weights/starting.h"
 #include "graph/binding.h"
 #include "train/model_folder.h"
@@ -19,11 +18,12 @@ namespace {
 
 class ModelJudge {
  public:
-  ModelJudge(const Job& job, Observer& observer) : job_(job), observer_(observer), model_(job.model) {}
+  ModelJudge(const Job& job, const CheckOptions& options, StartingFiles& files, Observer& observer)
+      : job_(job), options_(options), files_(files), observer_(observer), model_(job.model) {}
 
-  Findings Judge(const std::optional<std::string>& model_dir) && {
+  Findings Judge() && {
     JudgeSwitchedOff();
-    if (model_dir) Attempt([&] { OpenRun(*model_dir); });
+    if (options_.model_dir) Attempt([&] { OpenRun(options_.model_dir.value()); });
     if (!resumed_) Attempt([&] { OpenStartingWeights(); });
     Attempt([&] {
       const std::unique_ptr<Detector> detector = MakeDetector(model_);
@@ -45,7 +45,7 @@ class ModelJudge {
   }
 
   void OpenRun(const std::string& model_dir) {
-    resumed_ = FindResumable(model_dir);
+    resumed_ = files_.Resumable(model_dir);
     if (!resumed_) return;
     model_.backbone().dialect = ReadDialect(*resumed_);
     Append(CompareWithRun(job_, model_dir), findings_);
@@ -65,14 +65,16 @@ class ModelJudge {
            "there is no fine_tune_checkpoint, and random weights need many times the steps and photos",
            "Name a checkpoint of the zoo, or a backbone; see docs/starting-weights.md."});
     } else if (!WasReportedMissing(*weights)) {
-      source_ = OpenWeights(weights->path, observer_);
+      source_ = &files_.Weights(*weights, observer_);
       model_.backbone().dialect = source_->dialect();
     }
   }
 
   void CompareWithWeights(const Network& network) {
-    if (source_)
-      Append(VerifyStartingWeights(*source_, job_.train.starting_weights.value(), network), findings_);
+    if (source_) {
+      const auto compare = options_.precedes_run ? MatchStartingWeights : VerifyStartingWeights;
+      Append(compare(*source_, job_.train.starting_weights.value(), network), findings_);
+    }
     if (!resumed_) return;
     RequireClassCount(*resumed_, network.graph, model_.num_classes);
     RequireFit(*resumed_, network.graph);
@@ -112,24 +114,27 @@ class ModelJudge {
   }
 
   const Job& job_;
+  const CheckOptions& options_;
+  StartingFiles& files_;
   Observer& observer_;
   ModelSettings model_;
-  std::optional<CheckpointReader> resumed_;
-  std::unique_ptr<WeightSource> source_;
+  const CheckpointReader* resumed_ = nullptr;
+  const WeightSource* source_ = nullptr;
   Findings findings_;
 };
 
 }  // namespace
 
-Findings JudgeModel(const Job& job, const std::optional<std::string>& model_dir, Observer& observer) {
-  return ModelJudge(job, observer).Judge(model_dir);
+Findings JudgeModel(const Job& job, const CheckOptions& options, StartingFiles& files, Observer& observer) {
+  return ModelJudge(job, options, files, observer).Judge();
 }
 
-Findings JudgeMemory(const Job& job, const std::string& model_dir, const MachineOptions& machine,
+Findings JudgeMemory(const Job& job, const CheckOptions& options, const StartingFiles& files,
                      Observer& observer) {
+  const std::string model_dir = options.model_dir.value_or("");
   try {
-    const Preparation prepared(job, {.model_dir = model_dir, .machine = machine},
-                               StartingPoint(job, model_dir, observer), observer);
+    const Preparation prepared(job, {.model_dir = model_dir, .machine = options.machine},
+                               StartingPoint(job, model_dir, observer, files), observer);
     const MemoryPlan& memory = prepared.memory;
     if (memory.pass.images == job.train.batch_size) return {};
     return {{Severity::kAdvice, "batch-split", job.places.Of("train_config.batch_size"),

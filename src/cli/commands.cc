@@ -18,10 +18,6 @@
 namespace boxwright::cli {
 namespace {
 
-Purpose PurposeOfTraining(const std::string& model_dir) {
-  return FindResumable(model_dir) ? Purpose::kResume : Purpose::kTrain;
-}
-
 void SampleEvaluation(const Arguments& arguments, Job& job) {
   if (job.eval_input && arguments.sample_1_of_n_eval_examples) {
     job.eval_input->sample_1_of_n_examples = *arguments.sample_1_of_n_eval_examples;
@@ -65,12 +61,16 @@ class Command {
   }
 
  private:
+  Purpose PurposeOfTraining(const std::string& model_dir) {
+    return starting_files_.Resumable(model_dir) != nullptr ? Purpose::kResume : Purpose::kTrain;
+  }
+
   // None if it was stopped.
   std::optional<Job> LoadChecked(const Arguments& arguments, Purpose purpose, CheckOptions options) {
     Job job = InspectJob(arguments.config_path, arguments.config_override, purpose);
     options.allowed = arguments.allowed;
     options.precedes_run = true;
-    const std::optional<CheckResult> result = CheckJob(job, purpose, options, console_);
+    const std::optional<CheckResult> result = CheckJob(job, purpose, options, starting_files_, console_);
     if (!result) return std::nullopt;
     ThrowIfErrors(result->findings);
     SampleEvaluation(arguments, job);
@@ -93,7 +93,7 @@ class Command {
             options.eval_every_n > 0 ? "--eval_every_n" : "--sample_1_of_n_eval_examples",
             "has no effect: there are no photos to score", "Name some in an eval_input_reader."}});
     }
-    document_ = ToJson(Train(*job, options, console_));
+    document_ = ToJson(Train(*job, options, console_, std::move(starting_files_)));
   }
 
   void Run(const Arguments& arguments, const ScoreOptions& options) {
@@ -121,11 +121,11 @@ class Command {
 
   void Run(const Arguments& arguments, CheckOptions options) {
     document_["datasets"] = Json::array();
-    const bool resumes = options.model_dir && FindResumable(*options.model_dir);
+    const bool resumes = options.model_dir && starting_files_.Resumable(*options.model_dir) != nullptr;
     const Purpose purpose = resumes ? Purpose::kResume : Purpose::kCheck;
     Job job = InspectJob(arguments.config_path, arguments.config_override, purpose);
     options.allowed = arguments.allowed;
-    const std::optional<CheckResult> result = CheckJob(job, purpose, options, console_);
+    const std::optional<CheckResult> result = CheckJob(job, purpose, options, starting_files_, console_);
     if (!result) return;
     Show(result->data_sets);
     Print(Verdict(console_.findings()));
@@ -157,6 +157,7 @@ class Command {
 
   bool json_;
   Console console_;
+  StartingFiles starting_files_;
   Json document_ = Json::object();
 };
 

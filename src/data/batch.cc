@@ -43,12 +43,13 @@ Image Batch::Picture(int index, const PixelScaling& scaling) const {
 }
 
 Size BatchSize(std::span<const Size> photos, const Resizer& resizer) {
+  if (const std::optional<Size> fixed = resizer.FixedSize()) return *fixed;
   Size largest;
   for (const Size photo : photos) {
     const Size resized = resizer.Resized(photo);
     largest = {std::max(largest.height, resized.height), std::max(largest.width, resized.width)};
   }
-  return resizer.FixedSize().value_or(largest);
+  return largest;
 }
 
 void FillBatch(std::span<const Image> photos, const Resizer& resizer, const PixelScaling& scaling,

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
-#include <numeric>
 #include <ranges>
 #include <set>
 
@@ -58,24 +58,40 @@ InputSettings Checked(InputSettings settings) {
   return settings;
 }
 
-// One index for all the paths, or one for each path that has a weight above 0.
-std::vector<RecordIndex> IndexRecords(const InputSettings& settings) {
+// A path of weight 0 is not opened.
+std::shared_ptr<const RecordIndex> IndexRecords(const InputSettings& settings) {
+  if (settings.index) return settings.index;
   const std::vector<float>& weights = settings.sample_from_datasets_weights;
-  std::vector<RecordIndex> indexes;
-  if (weights.empty()) indexes.emplace_back(settings.input_paths);
-  for (size_t i = 0; i < weights.size(); ++i) {
-    if (weights[i] > 0) indexes.emplace_back(std::span(settings.input_paths).subspan(i, 1));
+  std::vector<std::string> patterns;
+  for (size_t i = 0; i < settings.input_paths.size(); ++i) {
+    if (weights.empty() || weights[i] > 0) patterns.push_back(settings.input_paths[i]);
   }
-  return indexes;
+  return std::make_shared<RecordIndex>(patterns);
 }
 
-RecordOrder MakeOrder(const InputSettings& settings, const std::vector<RecordIndex>& indexes, uint64_t seed) {
+// The records of each data set: one for all the paths, or one for each path that has a weight above 0.
+std::vector<Range> DataSetsOf(const InputSettings& settings, const RecordIndex& index) {
+  const std::vector<float>& weights = settings.sample_from_datasets_weights;
+  if (weights.empty()) return {{0, index.size()}};
+  std::vector<Range> sets;
+  int64_t files = 0;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    if (weights[i] == 0) continue;
+    const int64_t first = index.RecordsBefore(files);
+    files += std::ssize(Glob(settings.input_paths[i]));
+    sets.push_back({first, index.RecordsBefore(files)});
+    if (sets.back().size() == 0) throw Error({NoRecords({&settings.input_paths[i], 1}, Severity::kError)});
+  }
+  return sets;
+}
+
+RecordOrder MakeOrder(const InputSettings& settings, std::span<const Range> sets, uint64_t seed) {
   std::vector<float> weights = settings.sample_from_datasets_weights;
   std::erase(weights, 0.F);
   std::vector<RecordOrder::DataSet> data_sets;
-  data_sets.reserve(indexes.size());
-  for (size_t i = 0; i < indexes.size(); ++i)
-    data_sets.push_back({indexes[i].size(), weights.empty() ? 1 : weights[i]});
+  data_sets.reserve(sets.size());
+  for (size_t i = 0; i < sets.size(); ++i)
+    data_sets.push_back({sets[i].size(), weights.empty() ? 1 : weights[i]});
   return {std::move(data_sets), settings.num_epochs > 0 ? std::optional(settings.num_epochs) : std::nullopt,
           settings.shuffle ? std::optional(Random(seed).Fork("shuffle")) : std::nullopt};
 }
@@ -88,12 +104,11 @@ struct LabelledPhoto {
 };
 
 LabelledPhoto Load(const RecordIndex& index, int64_t number, const InputSettings& settings) {
-  const RecordIndex::Record record = index.Read(number);
-  Example example = ParseExample(record.bytes, record.where);
+  RecordIndex::Record record = index.Read(number);
+  Example example = ParseExample(std::move(record.bytes), record.where);
   LabelledPhoto photo = {.where = PhotoPlace(record.where, example),
                          .encoded = std::move(example.encoded_image)};
-  Tally checked_before;
-  photo.objects = ReadObjects(example, settings, photo.where, checked_before);
+  photo.objects = ReadObjects(example, settings, photo.where);
   photo.verified_classes = ReadVerifiedClasses(example, settings);
   return photo;
 }
@@ -109,14 +124,11 @@ class InputPipeline::State {
         resizer_(resizer),
         scaling_(scaling),
         augment_key_(Random(seed).Fork("augment")),
-        indexes_(IndexRecords(settings_)),
-        order_(MakeOrder(settings_, indexes_, seed)) {}
+        index_(IndexRecords(settings_)),
+        data_sets_(DataSetsOf(settings_, *index_)),
+        order_(MakeOrder(settings_, data_sets_, seed)) {}
 
-  int64_t records() const {
-    int64_t total = 0;
-    for (const RecordIndex& index : indexes_) total += index.size();
-    return total;
-  }
+  int64_t records() const { return index_->size(); }
 
   std::optional<int64_t> length() const {
     if (!order_.length()) return std::nullopt;
@@ -132,55 +144,59 @@ class InputPipeline::State {
     for (int64_t i = 0; i < samples && bytes_read < kMostBytesSampled; ++i) {
       const int64_t position = i * kSampleStep % samples * positions / samples;
       AddToSurvey(RecordAt(position), position, survey);
-      bytes_read += BytesOf(RecordAt(position));
+      bytes_read += index_->Bytes(RecordAt(position));
     }
     // One far larger photo would decide the peak.
-    int64_t largest = settings_.largest_photo.value_or(-1);
-    for (int set = 0; set < std::ssize(indexes_); largest -= indexes_[set++].size()) {
-      if (largest >= 0 && largest < indexes_[set].size()) AddToSurvey({set, largest}, 0, survey);
-      const auto bytes = [&](int64_t record) { return BytesOf({set, record}); };
-      AddToSurvey({set, std::ranges::max(std::views::iota(int64_t{0}, indexes_[set].size()), {}, bytes)}, 0,
-                  survey);
-    }
+    if (settings_.largest_photo && settings_.largest_photo < records())
+      AddToSurvey(*settings_.largest_photo, 0, survey);
+    const auto bytes = [&](int64_t record) { return index_->Bytes(record); };
+    AddToSurvey(std::ranges::max(std::views::iota(int64_t{0}, records()), {}, bytes), 0, survey);
     return survey;
   }
 
   void LimitReaders(int readers) { least_lease_ = kRecordBytesAtOnce / readers; }
 
-  LabelledPhoto At(int64_t position) const {
-    const auto [data_set, record] = RecordAt(position);
-    return Load(indexes_[data_set], record, settings_);
-  }
+  LabelledPhoto At(int64_t position) const { return Load(*index_, RecordAt(position), settings_); }
 
-  // A bad record may change the batch's size, so the batch is begun anew after one.
-  void Read(int64_t first_position, int count, ThreadPool& pool, Batch& batch) {
-    std::vector<int64_t> positions(count);
-    std::iota(positions.begin(), positions.end(), first_position);
+  // A bad record may change a batch's size, so all are begun anew after one.
+  void Read(std::span<const Range> parts, ThreadPool& pool, std::span<Batch> batches) {
+    Require(parts.size() == batches.size(), "each range of positions needs a batch");
+    std::vector<Slot> slots;
     do {
-      std::erase_if(positions, [&](int64_t position) { return bad_.contains(RecordAt(position)); });
-    } while (!TryToFill(positions, pool, batch));
+      slots.clear();
+      for (size_t part = 0; part < parts.size(); ++part) {
+        int index = 0;
+        for (int64_t position = parts[part].begin; position < parts[part].end; ++position) {
+          if (!bad_.contains(RecordAt(position))) slots.push_back({position, &batches[part], index++});
+        }
+      }
+    } while (!TryToFill(slots, pool, batches));
   }
 
   Findings TakeWarnings() { return std::exchange(warnings_, {}); }
 
  private:
-  using RecordId = std::pair<int, int64_t>;
+  // Where the sample of a position goes.
+  struct Slot {
+    int64_t position;
+    Batch* batch;
+    int index;
+    Size augmented;
+  };
 
-  RecordId RecordAt(int64_t position) const {
+  int64_t RecordAt(int64_t position) const {
     const RecordOrder::Choice choice = order_.At(position * settings_.sample_1_of_n_examples);
-    const int64_t size = indexes_[choice.data_set].size();
-    RecordId id = {choice.data_set, choice.record};
-    for (int64_t tried = 1; !order_.length() && tried < size && bad_.contains(id); ++tried)
-      id.second = (id.second + 1) % size;
-    return id;
+    const Range set = data_sets_[choice.data_set];
+    int64_t record = set.begin + choice.record;
+    for (int64_t tried = 1; !order_.length() && tried < set.size() && bad_.contains(record); ++tried)
+      record = set.begin + (choice.record + tried) % set.size();
+    return record;
   }
 
-  int64_t BytesOf(RecordId id) const { return indexes_[id.first].Bytes(id.second); }
-
   // A bad record is reported when its turn comes.
-  void AddToSurvey(RecordId id, int64_t position, InputSurvey& survey) const {
-    survey.record_bytes = std::max(survey.record_bytes, BytesOf(id));
-    Tally().Attempt([&] { AddToSurvey(Load(indexes_[id.first], id.second, settings_), position, survey); });
+  void AddToSurvey(int64_t record, int64_t position, InputSurvey& survey) const {
+    survey.record_bytes = std::max(survey.record_bytes, index_->Bytes(record));
+    Tally().Attempt([&] { AddToSurvey(Load(*index_, record, settings_), position, survey); });
   }
 
   void AddToSurvey(LabelledPhoto photo, int64_t position, InputSurvey& survey) const {
@@ -204,55 +220,57 @@ class InputPipeline::State {
     raise(survey.most_decoding_bytes, BytesToShrink(photo.encoded, photo.where, is_edited ? 1 : shrink));
   }
 
-  bool TryToFill(std::span<const int64_t> positions, ThreadPool& pool, Batch& batch) {
+  bool TryToFill(std::span<Slot> slots, ThreadPool& pool, std::span<Batch> batches) {
     // Where the size depends on the photos, their headers are read and their augmentation drawn beforehand.
     // That costs far less than decoding, and spares holding a batch of photos.
-    std::vector<Size> sizes(positions.size());
-    const auto measure = [&](int index, LabelledPhoto&, LazyImage& image, Size) {
-      sizes[index] = image.size();
+    const auto measure = [](Slot& slot, LabelledPhoto&, LazyImage& image, Size) {
+      slot.augmented = image.size();
     };
-    if (resizer_.FixedSize()) {
-      sizes.clear();
-    } else if (!TryEach(positions, pool, measure)) {
-      return false;
+    if (!resizer_.FixedSize() && !TryEach(slots, pool, measure)) return false;
+    for (Batch& batch : batches) {
+      std::vector<Size> sizes;
+      for (const Slot& slot : slots) {
+        if (slot.batch == &batch) sizes.push_back(slot.augmented);
+      }
+      batch.Reset(static_cast<int>(sizes.size()), BatchSize(sizes, resizer_));
     }
-    batch.Reset(static_cast<int>(positions.size()), BatchSize(sizes, resizer_));
-    return TryEach(positions, pool, [&](int index, LabelledPhoto& photo, LazyImage& image, Size stored) {
-      Sample& sample = batch.samples[index];
-      sample.position = positions[index];
+    return TryEach(slots, pool, [&](Slot& slot, LabelledPhoto& photo, LazyImage& image, Size stored) {
+      Sample& sample = slot.batch->samples[slot.index];
+      sample.position = slot.position;
       sample.original_size = stored;
-      batch.Place(index, image, resizer_, scaling_);
-      SetLabels(photo, batch.size, sample);
+      slot.batch->Place(slot.index, image, resizer_, scaling_);
+      SetLabels(photo, slot.batch->size, sample);
     });
   }
 
   // Gives each photo to `use`, augmented. False if one turned out to be bad.
-  bool TryEach(std::span<const int64_t> positions, ThreadPool& pool,
-               const std::function<void(int index, LabelledPhoto&, LazyImage&, Size stored)>& use) {
-    std::vector<std::optional<Finding>> faults(positions.size());
-    pool.ParallelFor(std::ssize(positions), [&](int64_t index, int /*worker*/) {
+  bool TryEach(std::span<Slot> slots, ThreadPool& pool,
+               const std::function<void(Slot&, LabelledPhoto&, LazyImage&, Size stored)>& use) {
+    std::vector<std::optional<Finding>> faults(slots.size());
+    pool.ParallelFor(std::ssize(slots), [&](int64_t index, int /*worker*/) {
+      const int64_t position = slots[index].position;
       try {
-        const ByteGate::Lease lease(gate_, std::max(least_lease_, 2 * BytesOf(RecordAt(positions[index]))));
-        LabelledPhoto photo = At(positions[index]);
+        const ByteGate::Lease lease(gate_, std::max(least_lease_, 2 * index_->Bytes(RecordAt(position))));
+        LabelledPhoto photo = At(position);
         LazyImage image(photo.encoded, photo.where);
         const Size stored = image.size();
-        Augment(settings_.augmentations, augment_key_.Fork(positions[index]), image, photo.objects);
-        use(static_cast<int>(index), photo, image, stored);
+        Augment(settings_.augmentations, augment_key_.Fork(position), image, photo.objects);
+        use(slots[index], photo, image, stored);
       } catch (const Error& error) {
         faults[index] = error.findings().front();
       }
     });
-    std::map<RecordId, Finding> bad;
-    for (size_t i = 0; i < positions.size(); ++i) {
+    std::map<int64_t, Finding> bad;
+    for (size_t i = 0; i < slots.size(); ++i) {
       if (std::optional<Finding>& fault = faults[i])
-        bad.try_emplace(RecordAt(positions[i]), *std::move(fault));
+        bad.try_emplace(RecordAt(slots[i].position), *std::move(fault));
     }
-    for (auto& [id, fault] : bad) Skip(id, std::move(fault));
+    for (auto& [record, fault] : bad) Skip(record, std::move(fault));
     return bad.empty();
   }
 
-  void Skip(RecordId id, Finding fault) {
-    bad_.insert(id);
+  void Skip(int64_t record, Finding fault) {
+    bad_.insert(record);
     if (std::optional<Finding> excess = TooManyBadRecords(settings_, std::ssize(bad_), records()))
       throw Error(Findings{std::move(fault), *std::move(excess)});
     fault.severity = Severity::kWarning;
@@ -275,11 +293,12 @@ class InputPipeline::State {
   Resizer resizer_;
   PixelScaling scaling_;
   Random augment_key_;
-  std::vector<RecordIndex> indexes_;
+  std::shared_ptr<const RecordIndex> index_;
+  std::vector<Range> data_sets_;
   RecordOrder order_;
   ByteGate gate_{kRecordBytesAtOnce};
   int64_t least_lease_ = 0;
-  std::set<RecordId> bad_;
+  std::set<int64_t> bad_;
   Findings warnings_;
 };
 
@@ -305,7 +324,11 @@ void InputPipeline::LimitReaders(int readers) { state_->LimitReaders(readers); }
 Findings InputPipeline::TakeWarnings() { return state_->TakeWarnings(); }
 
 void InputPipeline::Read(int64_t first_position, int count, ThreadPool& pool, Batch& batch) {
-  state_->Read(first_position, count, pool, batch);
+  Read(std::array{Range{first_position, first_position + count}}, pool, {&batch, 1});
+}
+
+void InputPipeline::Read(std::span<const Range> parts, ThreadPool& pool, std::span<Batch> batches) {
+  state_->Read(parts, pool, batches);
 }
 
 Image InputPipeline::Photo(int64_t position, int largest_side) const {

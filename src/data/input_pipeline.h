@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 
+#include "base/arithmetic.h"
 #include "base/error.h"
 #include "base/thread_pool.h"
 #include "data/batch.h"
@@ -39,6 +41,8 @@ class InputPipeline {
   // A record that cannot be used is skipped: an endless stream takes the next in its place, and one that
   // ends gives fewer samples. Throws too-many-bad-records when more than one in a thousand has been.
   void Read(int64_t first_position, int count, ThreadPool& pool, Batch& batch);
+  // The same for several batches at once, each with its range of positions.
+  void Read(std::span<const Range> parts, ThreadPool& pool, std::span<Batch> batches);
 
   // The photo at a position without augmentation, shrunk if it is larger than `largest_side`.
   Image Photo(int64_t position, int largest_side = kMaxImageSide) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,8 @@
 #include "detection/label_map.h"
 
 namespace boxwright {
+
+class RecordIndex;
 
 // One input_reader of a pipeline.config, with what it needs from the rest of that file.
 struct InputSettings {
@@ -20,6 +23,8 @@ struct InputSettings {
   std::string label_map_path;
   int num_classes = 0;
   std::optional<int64_t> largest_photo;  // Its record, if all have been looked at.
+  // Of all the files, if they have been indexed already and were sound.
+  std::shared_ptr<const RecordIndex> index;
 
   bool shuffle = true;
   int64_t num_epochs = 0;  // 0 is endless.

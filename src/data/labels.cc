@@ -27,7 +27,7 @@ Value ValueOr(const std::vector<Value>& values, size_t index, Value fallback) {
 
 class ObjectReader {
  public:
-  ObjectReader(const Example& example, const InputSettings& settings, const std::string& where, Tally& faults)
+  ObjectReader(const Example& example, const InputSettings& settings, const std::string& where, Tally* faults)
       : example_(example), settings_(settings), where_(where), faults_(faults) {}
 
   std::optional<Object> Read(size_t index) {
@@ -79,7 +79,8 @@ class ObjectReader {
       return std::nullopt;
     }
     const int class_id = InRange(id, index);
-    if (class_id != 0 && settings_.label_map && !settings_.label_map->Contains(class_id)) {
+    if (faults_ != nullptr && class_id != 0 && settings_.label_map &&
+        !settings_.label_map->Contains(class_id)) {
       Report(kError, "class-unknown", index,
              fmt::format("has class id {}, which {} lacks, so it is not scored", id, MapName()),
              "Add the class to the label map, or use the one that the records were made with.",
@@ -89,8 +90,14 @@ class ObjectReader {
   }
 
   std::optional<int> ClassOfText(size_t index) {
+    const std::optional<int> id = settings_.label_map.value().IdOf(example_.class_texts[index]);
+    if (faults_ != nullptr) CheckText(id, index);
+    // A label map may call 0 the background, and a box may be meant as that.
+    return id > 0 ? InRange(*id, index) : id;
+  }
+
+  void CheckText(std::optional<int> id, size_t index) {
     const std::string& text = example_.class_texts[index];
-    const std::optional<int> id = settings_.label_map.value().IdOf(text);
     if (!id && text.empty()) {
       Report(kWarning, "class-empty", index, "has no class name, so it is left out",
              "Give it a class, or remove it.");
@@ -107,12 +114,11 @@ class ObjectReader {
              "If the names in the records are right, nothing is lost. Use this label map wherever ids are "
              "read.");
     }
-    // A label map may call 0 the background, and a box may be meant as that.
-    return id > 0 ? InRange(*id, index) : id;
   }
 
   int InRange(int64_t id, size_t index) {
     if (id >= 1 && id <= settings_.num_classes) return static_cast<int>(id);
+    if (faults_ == nullptr) return 0;
     if (id < 1) {
       Report(kError, "class-out-of-range", index,
              fmt::format("has class id {}, but the ids of {} count from 1, so it is learnt as no class", id,
@@ -156,19 +162,20 @@ class ObjectReader {
 
   void Report(Severity severity, const char* code, size_t index, const std::string& fault, const char* fix,
               std::string subject = "") {
-    faults_.Add({severity, code, where_, Describe(index) + " " + fault, fix}, std::move(subject));
+    if (faults_ == nullptr) return;
+    faults_->Add({severity, code, where_, Describe(index) + " " + fault, fix}, std::move(subject));
   }
 
   const Example& example_;
   const InputSettings& settings_;
   const std::string& where_;
-  Tally& faults_;
+  Tally* faults_;
 };
 
 }  // namespace
 
 std::vector<Object> ReadObjects(const Example& example, const InputSettings& settings,
-                                const std::string& where, Tally& faults) {
+                                const std::string& where, Tally* faults) {
   ObjectReader reader(example, settings, where, faults);
   std::vector<Object> objects;
   objects.reserve(example.boxes.size());

@@ -11,9 +11,9 @@
 namespace boxwright {
 
 // A record's objects, without those that cannot be used. A class outside 1..num_classes becomes 0.
-// Throws class-missing. Other faults go to `faults`.
+// Throws class-missing. Other faults go to `faults`, if it is given.
 std::vector<Object> ReadObjects(const Example& example, const InputSettings& settings,
-                                const std::string& where, Tally& faults);
+                                const std::string& where, Tally* faults = nullptr);
 
 // The classes of the record's image-level labels.
 std::vector<int> ReadVerifiedClasses(const Example& example, const InputSettings& settings);

@@ -10,14 +10,11 @@
 #include "storage/files.h"
 
 namespace boxwright {
-namespace {
 
 Finding NoRecords(std::span<const std::string> paths, Severity severity) {
   return {severity, "input-empty", fmt::to_string(fmt::join(paths, ", ")), "there are no records",
           "Write the records again, and see that the script finds the photos and their labels."};
 }
-
-}  // namespace
 
 RecordIndex::RecordIndex(std::span<const std::string> patterns) {
   for (const std::string& pattern : patterns) {
@@ -65,6 +62,10 @@ InputFile RecordIndex::Open(const File& file) const {
 
 const RecordIndex::File& RecordIndex::FileOf(int64_t number) const {
   return *std::prev(std::ranges::upper_bound(files_, number, {}, &File::first_record));
+}
+
+int64_t RecordIndex::RecordsBefore(int64_t files) const {
+  return files < std::ssize(files_) ? files_[files].first_record : size();
 }
 
 int64_t RecordIndex::Bytes(int64_t number) const {

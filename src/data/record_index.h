@@ -13,6 +13,8 @@
 
 namespace boxwright {
 
+Finding NoRecords(std::span<const std::string> paths, Severity severity);
+
 // The records of several files, numbered through. It holds 8 bytes a record and keeps none of the files open.
 // Compressed files are unpacked into a scratch file, since they cannot be read out of order.
 class RecordIndex {
@@ -28,6 +30,8 @@ class RecordIndex {
   RecordIndex(std::span<const std::string> paths, Tally& faults);
 
   int64_t size() const { return std::ssize(offsets_); }
+  // The number of records in the first `files` files.
+  int64_t RecordsBefore(int64_t files) const;
   // As it is stored, without reading it.
   int64_t Bytes(int64_t number) const;
   // Any number of threads may read at once.

@@ -23,18 +23,41 @@ void Trainer::Accumulate(const Batch& part, Random random) {
 }
 
 StepReport Trainer::Finish() {
-  struct Sums {
-    double penalty = 0;
-    double squares = 0;
-  };
+  std::vector<Sums> sums(pieces_.size());
+  runner_.pool().ParallelFor(std::ssize(pieces_),
+                             [&](int64_t index, int) { sums[index] = Finish(pieces_[index]); });
+  return Report(sums);
+}
+
+void Trainer::Apply(const StepReport& report) {
+  const double clip = settings_.clip_norm;
+  const auto factor = static_cast<float>(clip > 0 ? clip / std::max(report.gradient_norm, clip) : 1);
+  runner_.pool().ParallelFor(std::ssize(pieces_), [&](int64_t index, int) { Apply(pieces_[index], factor); });
+  ++state_.step;
+}
+
+StepReport Trainer::FinishAndApply() {
+  if (settings_.clip_norm > 0) {
+    StepReport report = Finish();
+    Apply(report);
+    return report;
+  }
   std::vector<Sums> sums(pieces_.size());
   runner_.pool().ParallelFor(std::ssize(pieces_), [&](int64_t index, int) {
-    const FlatPiece& piece = pieces_[index];
-    const Variable::Role role = piece.variable->role;
-    const std::span<const float> w = piece.In(state_.weights.span());
-    const std::span<float> g = piece.In(gradients_.span());
-    if (settings_.add_regularization_loss) sums[index].penalty = PenaltyOf(piece, state_.weights.span());
-    if (role == Variable::Role::kFrozen) return;
+    sums[index] = Finish(pieces_[index]);
+    Apply(pieces_[index], 1);
+  });
+  StepReport report = Report(sums);
+  ++state_.step;
+  return report;
+}
+
+Trainer::Sums Trainer::Finish(const FlatPiece& piece) {
+  const Variable::Role role = piece.variable->role;
+  const std::span<const float> w = piece.In(state_.weights.span());
+  const std::span<float> g = piece.In(gradients_.span());
+  Sums sums;
+  if (role != Variable::Role::kFrozen) {
     // The parts move a statistic by the mean of their amounts, as the original's replicas do.
     const auto share =
         static_cast<float>(1 / (role == Variable::Role::kStatistic ? parts_ : totals_.divisor()));
@@ -45,9 +68,13 @@ StepReport Trainer::Finish() {
     }
     // A statistic is no part of the norm, but times 0 it still shows a NaN or an infinity.
     const float factor = role == Variable::Role::kStatistic ? 0 : 1;
-    sums[index].squares = SumOf(std::ssize(g), [&](int64_t i) { return factor * g[i] * g[i]; });
-  });
+    sums.squares = SumOf(std::ssize(g), [&](int64_t i) { return factor * g[i] * g[i]; });
+  }
+  if (settings_.add_regularization_loss) sums.penalty = PenaltyOf(piece, state_.weights.span());
+  return sums;
+}
 
+StepReport Trainer::Report(std::span<const Sums> sums) {
   Sums total;
   for (const Sums& one : sums) total = {total.penalty + one.penalty, total.squares + one.squares};
   StepReport report = {
@@ -59,23 +86,18 @@ StepReport Trainer::Finish() {
   return report;
 }
 
-void Trainer::Apply(const StepReport& report) {
-  const double clip = settings_.clip_norm;
-  const auto factor = static_cast<float>(clip > 0 ? clip / std::max(report.gradient_norm, clip) : 1);
-  runner_.pool().ParallelFor(std::ssize(pieces_), [&](int64_t index, int) {
-    const FlatPiece& piece = pieces_[index];
-    const std::span<float> w = piece.In(state_.weights.span());
-    const std::span<float> g = piece.In(gradients_.span());
-    if (piece.variable->role == Variable::Role::kFrozen) return;
-    if (piece.variable->role == Variable::Role::kTrained) {
-      state_.optimizer.Update(state_.step, piece.range, factor, gradients_.span(), state_.weights.span());
-    } else {
-      std::ranges::transform(w, g, w.begin(), std::minus());
-    }
-    std::ranges::fill(g, 0.F);
-    if (state_.averages) MoveAverages(piece);
-  });
-  ++state_.step;
+void Trainer::Apply(const FlatPiece& piece, float gradient_factor) {
+  const std::span<float> w = piece.In(state_.weights.span());
+  const std::span<float> g = piece.In(gradients_.span());
+  if (piece.variable->role == Variable::Role::kFrozen) return;
+  if (piece.variable->role == Variable::Role::kTrained) {
+    state_.optimizer.Update(state_.step, piece.range, gradient_factor, gradients_.span(),
+                            state_.weights.span());
+  } else {
+    std::ranges::transform(w, g, w.begin(), std::minus());
+  }
+  std::ranges::fill(g, 0.F);
+  if (state_.averages) MoveAverages(piece);
 }
 
 // As in the original, the average follows closely at first.

@@ -14,7 +14,7 @@ struct StepReport {
   std::vector<Loss> losses;  // The last is the total.
   float learning_rate = 0;
   double gradient_norm = 0;  // Before clipping.
-  bool finite = true;        // If not, the step must not be applied.
+  bool finite = true;        // If not, applying the step spoils the state.
 };
 
 // One step is Accumulate for each part of a batch, then Finish, then Apply. Only Apply changes the state.
@@ -27,8 +27,18 @@ class Trainer {
   // Between Finish and Apply: of the total loss, not clipped.
   std::span<const float> gradients() const { return gradients_.span(); }
   void Apply(const StepReport& report);
+  // Both, finite or not. Without clipping it takes one pass over memory, for the same result.
+  StepReport FinishAndApply();
 
  private:
+  struct Sums {
+    double penalty = 0;
+    double squares = 0;  // Of the gradients.
+  };
+
+  Sums Finish(const FlatPiece& piece);
+  StepReport Report(std::span<const Sums> sums);
+  void Apply(const FlatPiece& piece, float gradient_factor);
   void MoveAverages(const FlatPiece& piece);
 
   Runner& runner_;

@@ -7,6 +7,7 @@
 #include <array>
 #include <iterator>
 #include <map>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -26,9 +27,10 @@ constexpr std::array<std::pair<std::string_view, float Box::*>, 4> kBoxSides = {
 
 constexpr size_t kMaxFeatures = 10'000;
 
-// Calls visit(key, member) for every member but the boxes.
+constexpr std::string_view kPhotoKey = "image/encoded";
+
+// Calls visit(key, member) for every member but the photo and the boxes.
 void VisitMembers(auto& example, const auto& visit) {
-  visit("image/encoded", example.encoded_image);
   visit("image/format", example.format);
   visit("image/filename", example.filename);
   visit("image/source_id", example.source_id);
@@ -136,6 +138,23 @@ class FeatureReader {
     return boxes;
   }
 
+  // Where the feature's value lies in the record, if it is stored as just one string.
+  std::optional<std::string_view> FindString(std::string_view key) const {
+    const auto only_field = [&](std::string_view message, int wanted) {
+      std::optional<std::string_view> last;
+      int fields = 0;
+      VisitFields(message, where_, [&](int number, std::string_view bytes) {
+        last = ++fields == 1 && number == wanted ? std::optional(bytes) : std::nullopt;
+      });
+      return last;
+    };
+    const auto found = features_.find(key);
+    if (found == features_.end()) return std::nullopt;
+    const std::optional<std::string_view> list =
+        only_field(found->second, tf::Feature::kBytesListFieldNumber);
+    return list ? only_field(*list, tf::BytesList::kValueFieldNumber) : std::nullopt;
+  }
+
   // After TakeBoxes.
   template <typename T>
   void TakeInto(std::string_view key, std::vector<T>& list) {
@@ -217,7 +236,7 @@ void AddFeature(tf::Features& features, std::string_view key, const T& single) {
 
 }  // namespace
 
-Example ParseExample(std::string_view bytes, const std::string& where) {
+Example ParseExample(std::string bytes, const std::string& where) {
   // The photo's name belongs in any message about the rest.
   std::string place = where;
   FeatureReader reader(bytes, place);
@@ -227,6 +246,12 @@ Example ParseExample(std::string_view bytes, const std::string& where) {
   place = PhotoPlace(where, example);
   example.boxes = reader.TakeBoxes();
   VisitMembers(example, [&](std::string_view key, auto& member) { reader.TakeInto(key, member); });
+  if (const std::optional<std::string_view> photo = reader.FindString(kPhotoKey)) {
+    bytes.erase(0, photo->data() - bytes.data()).resize(photo->size());
+    example.encoded_image = std::move(bytes);
+  } else {
+    reader.TakeInto(kPhotoKey, example.encoded_image);
+  }
   return example;
 }
 
@@ -244,6 +269,7 @@ std::vector<std::string> FeatureKeys(std::string_view bytes) {
 std::string SerializeExample(const Example& example) {
   tf::Example message;
   tf::Features& features = *message.mutable_features();
+  AddFeature(features, kPhotoKey, example.encoded_image);
   VisitMembers(example, [&](std::string_view key, const auto& member) { AddFeature(features, key, member); });
   for (const auto& [key, side] : kBoxSides) {
     std::vector<float> values;

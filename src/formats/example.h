@@ -37,9 +37,10 @@ struct Example {
   bool operator==(const Example&) const = default;
 };
 
-// `where` is the record's place, for messages. Other features are passed over.
+// `where` is the record's place, for messages. Other features are passed over. The photo takes over the
+// record's memory, since fresh memory for a large one costs a tenth of decoding it.
 // Error codes: not-an-example, example-type, example-list-length, example-too-large.
-Example ParseExample(std::string_view bytes, const std::string& where);
+Example ParseExample(std::string bytes, const std::string& where);
 
 // "train.record, record 7 (cat.jpg)".
 std::string PhotoPlace(const std::string& where, const Example& example);

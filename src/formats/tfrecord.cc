@@ -80,12 +80,6 @@ void ScanRecords(const InputFile& file, const std::function<void(int64_t offset)
   }
 }
 
-std::vector<int64_t> ScanRecords(const std::string& path) {
-  std::vector<int64_t> offsets;
-  ScanRecords(InputFile(path), [&](int64_t offset) { offsets.push_back(offset); });
-  return offsets;
-}
-
 bool IsCompressed(const InputFile& file) {
   const std::string start = file.Read(0, std::min(file.size(), kHeaderBytes));
   if (start.size() < 2 || IsHeader(start)) return false;

@@ -4,7 +4,6 @@
 #include <functional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "storage/files.h"
 
@@ -19,7 +18,6 @@ inline constexpr int64_t kMaxRecordBytes = int64_t{256} << 20;
 std::string RecordPlace(std::string_view path, int64_t index);
 
 // Where each record starts. Reads and verifies only the headers. An empty file has no records.
-std::vector<int64_t> ScanRecords(const std::string& path);
 // Those before a fault are given before it is thrown.
 void ScanRecords(const InputFile& file, const std::function<void(int64_t offset)>& take);
 

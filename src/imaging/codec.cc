@@ -8,6 +8,7 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "base/pages.h"
 #include "imaging/decoders.h"
 
 namespace boxwright {
@@ -88,7 +89,10 @@ void ThrowCorruptImage(std::string_view where, std::string_view format, std::str
 
 uint8_t* GrowToRow(Image& image, int y) {
   const size_t row_bytes = static_cast<size_t>(image.size.width) * 3;
-  image.rgb.reserve(row_bytes * image.size.height);
+  if (const size_t bytes = row_bytes * image.size.height; image.rgb.capacity() < bytes) {
+    image.rgb.reserve(bytes);
+    PreferHugePages(image.rgb.data(), bytes);
+  }
   if (image.rgb.size() < row_bytes * (y + 1)) image.rgb.resize(row_bytes * (y + 1));
   return image.at(y, 0);
 }

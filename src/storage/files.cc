@@ -16,6 +16,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/pages.h"
 #include "storage/environment.h"
 
 namespace boxwright {
@@ -176,7 +177,10 @@ void InputFile::Read(int64_t offset, std::span<char> out) const {
 
 std::string InputFile::Read(int64_t offset, int64_t size) const {
   if (offset < 0 || size < 0 || size > size_ - offset) FailTruncated(path_, offset, size);
-  std::string bytes(size, '\0');
+  std::string bytes;
+  bytes.reserve(size);
+  PreferHugePages(bytes.data(), size);
+  bytes.resize(size);
   Read(offset, bytes);
   return bytes;
 }

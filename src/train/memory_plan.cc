@@ -56,6 +56,11 @@ Resizer WithLongerSide(Resizer resizer, int side) {
   return resizer;
 }
 
+// The pixels that have been read for later passes.
+int64_t WaitingBytes(const PassPlan& pass, Size size) {
+  return (pass.parts_read - 1) * pass.images * Pixels(size) * 3 * kFloatBytes;
+}
+
 // The passes of one task, beside the memory that is held throughout.
 class PassFitter {
  public:
@@ -98,6 +103,28 @@ class PassFitter {
     return pass;
   }
 
+  // Gives every thread a photo to read, as far as half of the memory that is left allows.
+  PassPlan WithPartsAhead(const PassPlan& pass) const {
+    const int threads = std::min(rig_.threads(), cores_);
+    if (pass.readers < pass.images || pass.images >= threads) return pass;
+    const auto reading = [&](int64_t parts) {
+      PassPlan ahead = pass;
+      ahead.parts_read = parts;
+      ahead.readers = static_cast<int>(std::min<int64_t>(parts * pass.images, threads));
+      return ahead;
+    };
+    const auto extra = [&](int64_t parts) {
+      return WaitingBytes(reading(parts), LargestInput(resizer_, pass.images)) +
+             input_.MostBytes(reading(parts).readers) - input_.MostBytes(pass.readers);
+    };
+    const int64_t room = (rig_.budget() - Worst(pass).peak()) / 2;
+    const int64_t parts =
+        Most(DivideUp(threads, pass.images), [&](int64_t count) { return extra(count) <= room; });
+    PassPlan ahead = reading(parts);
+    ahead.arena_limit = pass.arena_limit.value() - extra(parts);
+    return ahead;
+  }
+
   // With nothing recomputed. It may be 0.
   int64_t MostImages(int64_t limit) const {
     return Most(limit, [&](int64_t images) { return Fit(images, 0).has_value(); });
@@ -134,7 +161,8 @@ class PassFitter {
     MemoryUse use = held_;
     use.activations =
         most.device.arena + most.device.tiles + executors * most.device.tables + most.targets + results_;
-    use.input = most.pixels + (worst ? input_.MostBytes(pass.readers) : input_.LikelyBytes(pass.readers));
+    use.input = most.pixels + WaitingBytes(pass, sizes.front()) +
+                (worst ? input_.MostBytes(pass.readers) : input_.LikelyBytes(pass.readers));
     return {use, most.device.arena, most.device.recomputed};
   }
 
@@ -259,9 +287,10 @@ MemoryPlan PlanTraining(const Job& job, const Rig& rig, const InputSurvey& input
   };
 
   const PassFitter fitter(rig, Task::kTrain, job.model.resizer, input, held);
-  const std::optional<PassPlan> pass = FitBatch(fitter, rig.graph(), job.train.batch_size, kept_split);
-  if (!pass) throw refuse();
-  MemoryPlan plan = {.budget = rig.budget(), .worst_peak = fitter.Worst(*pass).peak(), .pass = *pass};
+  const std::optional<PassPlan> fitted = FitBatch(fitter, rig.graph(), job.train.batch_size, kept_split);
+  if (!fitted) throw refuse();
+  const PassPlan pass = fitter.WithPartsAhead(*fitted);
+  MemoryPlan plan = {.budget = rig.budget(), .worst_peak = fitter.Worst(pass).peak(), .pass = pass};
   plan.use = fitter.Likely(plan.pass);
   if (!evaluation) return plan;
 

@@ -17,7 +17,7 @@ struct MemoryUse {
   int64_t weights = 0;
   int64_t optimizer = 0;    // With the gradients and the moving averages.
   int64_t activations = 0;  // A pass: the arena, the threads' tiles and the targets.
-  int64_t input = 0;        // A pass's pixels, and the photos that are being decoded.
+  int64_t input = 0;        // The pixels that have been read, and the photos that are being decoded.
   int64_t evaluation = 0;   // Scoring during training, which takes the place of the last two.
 
   int64_t peak() const { return program + weights + optimizer + std::max(activations + input, evaluation); }
@@ -28,7 +28,8 @@ struct PassPlan {
   int64_t images = 0;  // At once.
   int readers = 0;     // The threads that may decode at once.
   std::optional<int64_t> arena_limit;
-  double recomputed = 0;  // The work that is done twice, as a share of a step's.
+  double recomputed = 0;   // The work that is done twice, as a share of a step's.
+  int64_t parts_read = 1;  // The passes whose photos are read at once.
 };
 
 struct MemoryPlan {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/weights/open.h"
 #include "engine/weights/starting.h"
@@ -10,17 +11,17 @@
 
 namespace boxwright {
 
-std::optional<CheckpointReader> FindResumable(const std::string& model_dir) {
-  if (model_dir.empty()) return std::nullopt;
+const CheckpointReader* StartingFiles::Resumable(const std::string& model_dir) {
+  if (model_dir.empty()) return nullptr;
   if (IsExportedModel(model_dir)) {
     throw Error("checkpoint-in-model-dir", model_dir,
                 "this is the folder of an exported model, not of a training run",
                 "Name it as fine_tune_checkpoint, and give --model_dir a new folder.");
   }
   const std::optional<std::string> latest = LatestCheckpoint(model_dir);
-  if (!latest) return std::nullopt;
-  CheckpointReader checkpoint(*latest);
-  const std::optional<int64_t> step = ReadStep(checkpoint);
+  if (!latest) return nullptr;
+  if (!latest_ || latest_->prefix() != *latest) latest_ = std::make_shared<CheckpointReader>(*latest);
+  const std::optional<int64_t> step = ReadStep(*latest_);
   if (!step) {
     throw Error("checkpoint-in-model-dir", *latest,
                 "this is not a TensorFlow 2 training checkpoint, so it cannot be resumed, and new ones would "
@@ -28,19 +29,26 @@ std::optional<CheckpointReader> FindResumable(const std::string& model_dir) {
                 "Name it as fine_tune_checkpoint, and give --model_dir a new folder.");
   }
   // A run of ours that never took a step has nothing to keep, and its config may since have been corrected.
-  if (step == 0 && ReadRunRecord(checkpoint)) return std::nullopt;
-  return checkpoint;
+  if (step == 0 && ReadRunRecord(*latest_)) return nullptr;
+  return latest_.get();
 }
 
-StartingPoint::StartingPoint(const Job& job, const std::string& model_dir, Observer& observer)
+const WeightSource& StartingFiles::Weights(const StartingWeights& settings, Observer& observer) {
+  if (!weights_) weights_ = OpenWeights(settings.path, observer);
+  return *weights_;
+}
+
+StartingPoint::StartingPoint(const Job& job, const std::string& model_dir, Observer& observer,
+                             StartingFiles files)
     : job_(job),
       observer_(observer),
-      resumed_(FindResumable(model_dir)),
+      files_(std::move(files)),
+      resumed_(files_.Resumable(model_dir)),
       dialect_(job.model.backbone().dialect) {
   if (resumed_) {
     dialect_ = ReadDialect(*resumed_);
   } else if (job.train.starting_weights) {
-    source_ = OpenWeights(job.train.starting_weights->path, observer);
+    source_ = &files_.Weights(*job.train.starting_weights, observer);
     dialect_ = source_->dialect();
   }
 }

@@ -12,14 +12,24 @@
 
 namespace boxwright {
 
-// The checkpoint that training into the folder would go on from, if there is one.
-std::optional<CheckpointReader> FindResumable(const std::string& model_dir);
+// The files that a run may start from, opened once for the checks and the run. Copies share them.
+class StartingFiles {
+ public:
+  // The checkpoint that training into the folder would go on from, or null. It is opened again if another run
+  // has saved since the last call.
+  const CheckpointReader* Resumable(const std::string& model_dir);
+  const WeightSource& Weights(const StartingWeights& settings, Observer& observer);
+
+ private:
+  std::shared_ptr<const CheckpointReader> latest_;
+  std::shared_ptr<const WeightSource> weights_;
+};
 
 // Where a run's state comes from: the latest checkpoint of its folder, else its starting weights, else
 // nowhere.
 class StartingPoint {
  public:
-  StartingPoint(const Job& job, const std::string& model_dir, Observer& observer);
+  StartingPoint(const Job& job, const std::string& model_dir, Observer& observer, StartingFiles files = {});
 
   Dialect dialect() const { return dialect_; }
   // The checkpoint that is resumed, or "".
@@ -32,8 +42,9 @@ class StartingPoint {
  private:
   const Job& job_;
   Observer& observer_;
-  std::optional<CheckpointReader> resumed_;
-  std::unique_ptr<WeightSource> source_;
+  StartingFiles files_;
+  const CheckpointReader* resumed_;
+  const WeightSource* source_ = nullptr;
   Dialect dialect_;
 };
 

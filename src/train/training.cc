@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/part_reader.h"
 #include "engine/trainer.h"
 #include "storage/files.h"
 #include "train/event_log.h"
@@ -57,6 +58,11 @@ class Run {
     record_.dialect = start.dialect();
     if (!start.record()) record_.position = state_.step * record_.batch_size;
     record_.records = input_.records();
+    const std::optional<int64_t> steps_left =
+        job.train.steps > 0 ? std::optional(job.train.steps - state_.step) : std::nullopt;
+    parts_.emplace(input_, rig_.pool(),
+                   PartOrder{record_.position, record_.batch_size, PartCount(), steps_left},
+                   prepared_.memory.pass.parts_read);
     observer.Report(prepared_.choices.Departures());
     if (!IsDone() || !start.record()) SaveJobFiles(job, options.config_path, options.model_dir);
     result_.checkpoint = start.checkpoint();
@@ -80,6 +86,8 @@ class Run {
  private:
   bool IsDone() const { return job_.train.steps > 0 && state_.step >= job_.train.steps; }
   int64_t PartCount() const { return DivideUp(record_.batch_size, record_.micro_batch); }
+  // In seconds. The reading of a part counts when the part is used.
+  double Clock() const { return options_.since_start.Seconds() - parts_.value().SecondsAhead(); }
 
   void Announce() {
     if (IsDone()) {
@@ -102,15 +110,15 @@ class Run {
     TrainingLog log(options_.model_dir, state_.step, options_.record_pictures,
                     rig_.detector().network().scaling);
     while (!IsDone()) {
-      const Stopwatch stopwatch;
+      const double start = Clock();
       const std::optional<StepReport> report = Step();
       if (!report) break;
-      ShowStep(*report, stopwatch.Seconds());
+      ShowStep(*report, Clock() - start);
       const bool is_due =
           state_.step % options_.checkpoint_every_n == 0 || since_saved_.Seconds() > kMostSecondsBetweenSaves;
       // A save would push out a good checkpoint.
       if (IsDone() || (is_due && exploded_steps_ == 0)) Save();
-      log.AddStep(state_.step, IsDone(), *report, batch_);
+      log.AddStep(state_.step, IsDone(), *report, *batch_);
       if (eval_every_n_ > 0 && state_.step % eval_every_n_ == 0) Evaluate();
     }
     SaveIfChanged();
@@ -125,35 +133,34 @@ class Run {
     std::vector<std::string> photos;
     for (int64_t part = 0; part < PartCount(); ++part) {
       if (observer_.ShouldStop()) return std::nullopt;
-      const Range range = EvenPart(record_.batch_size, PartCount(), part);
-      const Stopwatch stopwatch;
-      Accumulate(record_.position + range.begin, static_cast<int>(range.size()));
-      ShowPart(part, stopwatch.Seconds());
-      for (const Sample& sample : batch_.samples) photos.push_back(sample.where);
+      const double start = Clock();
+      Accumulate(record_.position + EvenPart(record_.batch_size, PartCount(), part).begin);
+      ShowPart(part, Clock() - start);
+      for (const Sample& sample : batch_->samples) photos.push_back(sample.where);
     }
-    StepReport report = trainer_.Finish();
+    // A step that diverges spoils the state, which is then not saved.
+    StepReport report = trainer_.FinishAndApply();
     const double loss = report.losses.back().value;
     if (!report.finite)
-      throw Diverged("loss-not-finite", state_.step + 1, NotFinite(std::isfinite(loss) ? "gradient" : "loss"),
+      throw Diverged("loss-not-finite", state_.step, NotFinite(std::isfinite(loss) ? "gradient" : "loss"),
                      photos);
     if (!first_loss_) first_loss_ = loss;
     exploded_steps_ = loss > kExplodedTimes * std::max(*first_loss_, 1.0) ? exploded_steps_ + 1 : 0;
     if (exploded_steps_ == kExplodedSteps) {
-      throw Diverged("loss-exploded", state_.step + 1,
+      throw Diverged("loss-exploded", state_.step,
                      fmt::format("the loss has grown from {:.3g} to {:.3g}", *first_loss_, loss), photos);
     }
-    trainer_.Apply(report);
     record_.position += record_.batch_size;
     return report;
   }
 
-  void Accumulate(int64_t position, int count) {
+  void Accumulate(int64_t position) {
     try {
       const cpu::Profile::Phase reading(options_.machine.profile, "input");
-      input_.Read(position, count, rig_.pool(), batch_);
+      batch_ = &parts_.value().Next();
       observer_.Report(input_.TakeWarnings());
       const cpu::Profile::Phase matching(options_.machine.profile, "targets");
-      trainer_.Accumulate(batch_, Random(record_.seed).Fork("passes").Fork(position));
+      trainer_.Accumulate(*batch_, Random(record_.seed).Fork("passes").Fork(position));
     } catch (const Error&) {
       // A bad record must not cost the steps since the last save.
       SaveIfChanged();
@@ -210,7 +217,7 @@ class Run {
     if (!evaluator_) return;
     const cpu::Profile::Phase phase(options_.machine.profile, "scoring");
     // Training and scoring take turns at the memory.
-    batch_ = {};
+    parts_.value().Release();
     rig_.runner().Release();
     TryToScore();
     rig_.runner().Release();
@@ -259,7 +266,8 @@ class Run {
   Heartbeat heartbeat_;
   TrainingState state_;
   Trainer trainer_;
-  Batch batch_;
+  std::optional<PartReader> parts_;
+  const Batch* batch_ = nullptr;  // The latest part.
   EvaluationLog evaluation_log_;
   int64_t eval_every_n_;
 
@@ -276,11 +284,11 @@ class Run {
 
 }  // namespace
 
-TrainResult Train(const Job& job, const TrainOptions& options, Observer& observer) {
+TrainResult Train(const Job& job, const TrainOptions& options, Observer& observer, StartingFiles files) {
   MakeFolders(options.model_dir);
   const FolderLock lock(options.model_dir);
   observer.Report(ExplainKilledRun(options.model_dir));
-  Run run(job, options, observer, StartingPoint(job, options.model_dir, observer));
+  Run run(job, options, observer, StartingPoint(job, options.model_dir, observer, std::move(files)));
   return std::move(run).Go();
 }
 

@@ -8,6 +8,7 @@
 #include "config/job.h"
 #include "detection/metric.h"
 #include "train/rig.h"
+#include "train/starting_point.h"
 
 namespace boxwright {
 
@@ -39,6 +40,6 @@ struct TrainResult {
 };
 
 // Starts or resumes a run. If the observer stops it, it saves and returns.
-TrainResult Train(const Job& job, const TrainOptions& options, Observer& observer);
+TrainResult Train(const Job& job, const TrainOptions& options, Observer& observer, StartingFiles files = {});
 
 }  // namespace boxwright

@@ -62,6 +62,12 @@ def test_the_seed_decides_the_run(job):
     assert differing(job.first_saved("a"), job.first_saved("c"))
 
 
+def test_clipping_that_never_applies_changes_no_bit(job):
+    job.train("--eval_every_n=0")
+    job.train("--eval_every_n=0", run="clipped", override="train_config { gradient_clipping_by_norm: 1e9 }")
+    assert not differing(job.saved(), job.saved("clipped"))
+
+
 def test_a_terminal_gets_a_bar_and_a_log_gets_lines(boxwright, job):
     reading, writing = pty.openpty()
     with job.start("train", stderr=writing) as process, os.fdopen(reading, "rb", 0) as terminal:

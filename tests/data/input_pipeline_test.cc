@@ -4,6 +4,8 @@
 
 #include <sstream>
 
+#include "data/part_reader.h"
+#include "data/record_index.h"
 #include "formats/example.h"
 #include "formats/safetensors.h"
 #include "formats/tfrecord.h"
@@ -171,6 +173,38 @@ TEST_F(Input, ASampleDependsOnlyOnSeedAndPosition) {
   }
 }
 
+TEST_F(Input, PartsThatAreReadAheadAreThoseReadInTurn) {
+  std::vector<Example> examples(1000, Photo("a"));
+  for (int i = 0; i < 40; ++i) examples[i] = Photo("b", {4 + i % 7, 4 + i % 5});
+  examples[9].encoded_image.resize(70);
+  Write("a.record", examples);
+  settings_.num_epochs = 0;
+  settings_.augmentations = {RandomHorizontalFlip{}};
+  InputPipeline in_turn(settings_, kUnpadded, {}, 1);
+  for (const int at_once : {1, 2, 5}) {
+    InputPipeline pipeline(settings_, kUnpadded, {}, 1);
+    PartReader reader(pipeline, pool_,
+                      {.first_position = 3, .batch_size = 5, .parts_per_batch = 2, .batches = 6}, at_once);
+    for (int part = 0, position = 3; part < 12; position += 2 + part++ % 2) {
+      if (part == 7) reader.Release();
+      const Batch& batch = reader.Next();
+      in_turn.Read(position, 2 + part % 2, pool_, batch_);
+      EXPECT_EQ(batch.size, batch_.size);
+      EXPECT_TRUE(std::ranges::equal(batch.pixels.span(), batch_.pixels.span())) << at_once << " " << part;
+      EXPECT_EQ(batch.samples.back().where, batch_.samples.back().where);
+    }
+    EXPECT_EQ(reader.SecondsAhead(), 0) << "it read past the last batch";
+    EXPECT_THAT(Codes(pipeline.TakeWarnings()), ElementsAre("image-corrupt"));
+  }
+}
+
+TEST_F(Input, UsesTheIndexThatItIsGiven) {
+  Write("1.record", {Photo("a"), Photo("b")});
+  settings_.index = std::make_shared<RecordIndex>(settings_.input_paths);
+  Write("2.record", {Photo("c")});
+  EXPECT_EQ(Names(), "ab");
+}
+
 TEST_F(Input, FollowsFilesEpochsAndSampling) {
   Write("1.record", {Photo("a"), Photo("b")});
   Write("2.record", {});
@@ -188,6 +222,9 @@ TEST_F(Input, FollowsFilesEpochsAndSampling) {
   EXPECT_EQ(Names(), "daebdceabc");
   settings_.sample_from_datasets_weights = {0, 1};
   EXPECT_EQ(Names(), "abcabc");
+  settings_.input_paths[0] = folder_ / "2.record";
+  settings_.sample_from_datasets_weights = {1, 1};
+  EXPECT_THAT(Failure(), AllOf(HasSubstr("input-empty"), HasSubstr("2.record")));
 }
 
 TEST_F(Input, KeepsNoneOfThousandsOfFilesOpen) {

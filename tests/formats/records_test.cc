@@ -22,8 +22,8 @@ using ::testing::IsEmpty;
 std::vector<std::string> ReadAll(const std::string& path) {
   const InputFile file(path);
   std::vector<std::string> records;
-  for (const int64_t offset : ScanRecords(path))
-    records.push_back(ReadRecord(file, offset, std::ssize(records)));
+  ScanRecords(file,
+              [&](int64_t offset) { records.push_back(ReadRecord(file, offset, std::ssize(records))); });
   return records;
 }
 
@@ -186,6 +186,16 @@ Example FullExample() {
 TEST(Example, RoundTripsEveryField) {
   EXPECT_TRUE(ParseExample(SerializeExample(FullExample()), "") == FullExample());
   EXPECT_TRUE(ParseExample(SerializeExample({}), "") == Example{});
+}
+
+TEST(Example, TakesThePhotoOnlyIfItIsOneString) {
+  const auto photo_of = [](int kind, const std::string& list) {
+    return ParseExample(OneFeature("image/encoded", kind, list), "").encoded_image;
+  };
+  EXPECT_EQ(photo_of(1, Field(1, "photo")), "photo");
+  EXPECT_EQ(photo_of(1, Field(9, "unknown") + Field(1, "photo")), "photo");
+  EXPECT_THAT(ErrorText([&] { photo_of(1, Field(1, "a") + Field(1, "b")); }), HasSubstr("has 2 values"));
+  EXPECT_THAT(ErrorText([&] { photo_of(2, Field(1, FixedBytes(1.F))); }), HasSubstr("as float_list"));
 }
 
 TEST(Example, NamesWrongTypesAndLengths) {

@@ -22,8 +22,8 @@ class Loader {
   Loader(const WeightSource& source, const StartingWeights& settings, const Network& network)
       : source_(source), settings_(settings), network_(network), loads_(network.origins.size()) {}
 
-  // `room` gives the memory that a variable is read into.
-  LoadReport Load(const std::function<std::span<float>(const Variable&)>& room) && {
+  // Calls `read` for each variable that is to be loaded.
+  LoadReport Load(const std::function<void(VariableId, const Variable&)>& read) && {
     CompareVersions();
     ChooseBackbone();
     if (source_.holds_detector()) {
@@ -33,7 +33,7 @@ class Loader {
       WarnOfType("holds a backbone alone, so that is all that is loaded", "classification");
     }
     for (VariableId id = 0; id < std::ssize(loads_); ++id) {
-      if (loads_[id]) source_.Read(network_, id, room(variable(id)));
+      if (loads_[id]) read(id, variable(id));
     }
     return {Summary(), findings_};
   }
@@ -159,19 +159,24 @@ void InitializeWeights(const Graph& graph, Random random, ThreadPool& pool, std:
 
 LoadReport LoadStartingWeights(const WeightSource& source, const StartingWeights& settings,
                                const Network& network, std::span<float> weights) {
-  return Loader(source, settings, network).Load([&](const Variable& variable) {
-    return variable.In(weights);
+  return Loader(source, settings, network).Load([&](VariableId id, const Variable& variable) {
+    source.Read(network, id, variable.In(weights));
   });
+}
+
+Findings MatchStartingWeights(const WeightSource& source, const StartingWeights& settings,
+                              const Network& network) {
+  return Loader(source, settings, network).Load([](VariableId, const Variable&) {}).findings;
 }
 
 Findings VerifyStartingWeights(const WeightSource& source, const StartingWeights& settings,
                                const Network& network) {
   std::vector<float> values;
-  const auto room = [&](const Variable& variable) {
+  const auto read = [&](VariableId id, const Variable& variable) {
     values.resize(ElementCount(variable.shape));
-    return std::span(values);
+    source.Read(network, id, values);
   };
-  return Loader(source, settings, network).Load(room).findings;
+  return Loader(source, settings, network).Load(read).findings;
 }
 
 Finding Portability(const Network& network, const ModelSettings& model, std::string where) {

@@ -23,6 +23,9 @@ struct LoadReport {
 LoadReport LoadStartingWeights(const WeightSource& source, const StartingWeights& settings,
                                const Network& network, std::span<float> weights);
 
+// Finds what LoadStartingWeights does from names and shapes, and reads no values.
+Findings MatchStartingWeights(const WeightSource& source, const StartingWeights& settings,
+                              const Network& network);
 // Reads and finds what LoadStartingWeights does, in the memory of one variable.
 Findings VerifyStartingWeights(const WeightSource& source, const StartingWeights& settings,
                                const Network& network);

@@ -1,0 +1,36 @@
+#include "data/part_reader.h"
+
+#include "base/stopwatch.h"
+
+namespace boxwright {
+
+PartReader::PartReader(InputPipeline& input, ThreadPool& pool, const PartOrder& order, int64_t parts_at_once)
+    : input_(input), pool_(pool), order_(order), batches_(parts_at_once) {}
+
+const Batch& PartReader::Next() {
+  if (next_ == read_.end) ReadMore();
+  return batches_[next_++ - read_.begin];
+}
+
+void PartReader::Release() {
+  for (Batch& batch : batches_) batch = {};
+  read_ = {next_, next_};
+}
+
+void PartReader::ReadMore() {
+  std::vector<Range> parts;
+  for (int64_t number = next_; parts.size() < batches_.size(); ++number) {
+    const int64_t batch = number / order_.parts_per_batch;
+    if (batch == order_.batches) break;
+    const int64_t start = order_.first_position + batch * order_.batch_size;
+    const Range part = EvenPart(order_.batch_size, order_.parts_per_batch, number % order_.parts_per_batch);
+    parts.push_back({start + part.begin, start + part.end});
+  }
+  Require(!parts.empty(), "the last part has been read");
+  const Stopwatch stopwatch;
+  input_.Read(parts, pool_, std::span(batches_).first(parts.size()));
+  read_ = {next_, next_ + std::ssize(parts)};
+  seconds_per_part_ = stopwatch.Seconds() / static_cast<double>(parts.size());
+}
+
+}  // namespace boxwright

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "data/input_pipeline.h"
+
+namespace boxwright {
+
+// How a run takes its input: batch after batch, each in even parts.
+struct PartOrder {
+  int64_t first_position = 0;
+  int64_t batch_size = 1;
+  int64_t parts_per_batch = 1;
+  std::optional<int64_t> batches;  // None if there is no end.
+};
+
+// Gives a run its parts in turn. A photo is one thread's work, so where a part has fewer photos than there
+// are threads, several parts are read at once. That changes no sample.
+class PartReader {
+ public:
+  PartReader(InputPipeline& input, ThreadPool& pool, const PartOrder& order, int64_t parts_at_once);
+
+  // It lasts until the next call, or Release.
+  const Batch& Next();
+  // Gives back the memory. Parts that were waiting will be read again.
+  void Release();
+  // The time that went into the parts that are waiting, and so belongs to later steps.
+  double SecondsAhead() const { return seconds_per_part_ * static_cast<double>(read_.end - next_); }
+
+ private:
+  void ReadMore();
+
+  InputPipeline& input_;
+  ThreadPool& pool_;
+  PartOrder order_;
+  std::vector<Batch> batches_;
+  Range read_;  // The numbers of the parts in `batches_`.
+  int64_t next_ = 0;
+  double seconds_per_part_ = 0;
+};
+
+}  // namespace boxwright
