@@ -13,8 +13,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from compare import MODELS, PEERS, US, machine, peer_python
+from compare import machine
 from running import BOXWRIGHT, ROOT, SHARED, Run, run
+from trainers import MODELS, PEERS, US, peer_python
 
 DATA = SHARED / "bench/data"
 BCCD = SHARED / "datasets/bccd"

@@ -10,10 +10,9 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from records import link_shards, write_config, write_records
+from records import link_shards, made_apart, write_config
 from running import BOXWRIGHT, ROOT, SHARED, on_config, run
 
 TINY = """model { ssd {
@@ -22,12 +21,6 @@ TINY = """model { ssd {
   constant_learning_rate { learning_rate: 0.001 } } } } }"""
 # The original is stopped here, before the system has to.
 MOST_MIB = 12 << 10
-
-
-def made_apart(folder: Path, size: tuple[int, int], count: int) -> Path:
-    """In another process, since a child's count of memory starts at its parent's."""
-    with ProcessPoolExecutor(1) as other:
-        return other.submit(write_records, folder, size, count).result()
 
 
 def watch(command: Sequence[str | Path], pause: float) -> Iterator[int]:

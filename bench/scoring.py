@@ -8,8 +8,8 @@ import argparse
 import sys
 import tempfile
 
-from compare import peer_python
 from running import ROOT, run
+from trainers import peer_python
 
 DRIVER = ROOT / "build/bin/boxwright-bench-scoring"
 PEER = ROOT / "bench/peers/score_pycocotools.py"

@@ -1,0 +1,160 @@
+"""Boxwright and its peers, each at its best settings, and how they are timed."""
+
+import argparse
+import dataclasses
+import subprocess
+import sys
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from running import BOXWRIGHT, ROOT, SHARED, run
+
+BENCH = SHARED / "bench"
+MODELS = (
+    "ssd_mobilenet_v2",
+    "ssd_mobilenet_v2_fpnlite",
+    "faster_rcnn_resnet50",
+    "faster_rcnn_inception_resnet_v2",
+)
+US = "boxwright"
+PEERS = ("original", "pytorch")
+# As many as the PyTorch script takes.
+WARMUP_STEPS = 2
+
+
+@dataclasses.dataclass(frozen=True)
+class Job:
+    model: str
+    config: Path
+    steps: int  # Those that are timed.
+    torch_flags: Sequence[str] = ()  # What makes PyTorch's model that of the config.
+    precision: str = "f32"
+    compile: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class Trainer:
+    name: str
+    command: Sequence[str | Path]
+    environment: dict[str, str] = dataclasses.field(default_factory=dict)
+
+
+@dataclasses.dataclass(frozen=True)
+class Timing:
+    images_per_second: float
+    seconds_to_first_step: float
+    peak_rss_mib: int
+    micro_batch: int
+
+
+def config_of(model: str) -> Path:
+    return BENCH / "configs" / f"{model}.config"
+
+
+def peer_python(peer: str) -> str:
+    return subprocess.check_output([ROOT / "bench/peers/install", peer], text=True).strip()
+
+
+def original(job: Job) -> Iterator[Trainer]:
+    python: list[str | Path] = [peer_python("original"), "-B"]
+    flags = [f"--config={job.config}", f"--steps={job.steps}", f"--warmup={WARMUP_STEPS}"]
+    environment = {"TF_ENABLE_ONEDNN_OPTS": "1", "PYTHONPATH": str(BENCH)}
+    yield Trainer("original", [*python, BENCH / "tf_train.py", *flags], environment)
+    if job.precision == "bf16":
+        yield Trainer("original-bf16", [*python, ROOT / "bench/peers/tf_bfloat16.py", *flags], environment)
+
+
+def pytorch(job: Job) -> Iterator[Trainer]:
+    script = ROOT / "bench/peers/torch_variants.py"
+    command: list[str | Path] = [
+        peer_python("pytorch"),
+        "-B",
+        script,
+        job.model,
+        f"--steps={job.steps}",
+        *job.torch_flags,
+    ]
+    keep_freed_memory = {"MALLOC_TRIM_THRESHOLD_": "40000000000", "MALLOC_MMAP_MAX_": "0"}
+    environment = {**keep_freed_memory, "PYTHONPATH": str(BENCH)}
+    types = {"": [], "-bf16": ["--bf16"]} if job.precision == "bf16" else {"": []}
+    for suffix, flags in types.items():
+        yield Trainer(f"pytorch{suffix}", [*command, *flags], environment)
+        if job.compile:
+            yield Trainer(f"pytorch{suffix}-compiled", [*command, *flags, "--compile"], environment)
+
+
+def trainers(job: Job, model_dir: str, skip: Collection[str]) -> Iterator[Trainer]:
+    """In bf16 the peers run in f32 as well, which may be their faster way."""
+    if US not in skip:
+        flags = [
+            f"--num_train_steps={WARMUP_STEPS + job.steps}",
+            "--eval_every_n=0",
+            f"--precision={job.precision}",
+        ]
+        yield Trainer(US, [BOXWRIGHT, "train", job.config, "--model_dir", model_dir, *flags, "--json"])
+    if "original" not in skip:
+        yield from original(job)
+    if "pytorch" not in skip:
+        yield from pytorch(job)
+
+
+def measure(trainer: Trainer) -> Timing:
+    measured = run(trainer.command, BENCH / "data", trainer.environment)
+    result = measured.json
+    return Timing(
+        result["images_per_second"],
+        result["seconds_to_first_step"],
+        int(measured.peak_mib),
+        result["micro_batch" if trainer.name == US else "batch_size"],
+    )
+
+
+def time_all(title: str, job: Job, skip: Collection[str]) -> dict[str, Timing]:
+    timings = {}
+    with tempfile.TemporaryDirectory() as model_dir:
+        # The list is made first, so that no installation falls between two timings.
+        for trainer in list(trainers(job, model_dir, skip)):
+            print(f"Timing {trainer.name} on {title}: ", end="", file=sys.stderr, flush=True)
+            timings[trainer.name] = measure(trainer)
+            print(f"{timings[trainer.name].images_per_second:.3g} images/s", file=sys.stderr)
+    return timings
+
+
+def ratios(timings: dict[str, Timing]) -> dict[str, float]:
+    """Our speed over each peer's."""
+    if US not in timings:
+        return {}
+    ours = timings[US].images_per_second
+    return {name: ours / timing.images_per_second for name, timing in timings.items() if name != US}
+
+
+def add_trainer_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--skip", action="append", default=[], choices=(US, *PEERS), help="leave a trainer out"
+    )
+    parser.add_argument(
+        "--precision",
+        choices=("f32", "bf16"),
+        default="f32",
+        help="bf16 is for a CPU with AMX or AVX512-BF16; the peers then run in both (default f32)",
+    )
+
+
+def require_known(parser: argparse.ArgumentParser, names: Sequence[str], known: Collection[str]) -> None:
+    if unknown := set(names) - set(known):
+        parser.error(f"unknown name {', '.join(sorted(unknown))}; choose from {', '.join(known)}")
+    if not BENCH.is_dir():
+        parser.error(f"the configs, the data and the peers' scripts must be in {BENCH}")
+
+
+def aligned(rows: Sequence[Sequence[str]], text_columns: int) -> str:
+    """A table whose first columns are text, and the others figures."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.ljust(width) if column < text_columns else cell.rjust(width)
+            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        for row in rows
+    )
