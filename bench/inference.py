@@ -15,7 +15,7 @@ from typing import Any
 
 from compare import machine
 from running import BOXWRIGHT, ROOT, SHARED, Run, run
-from trainers import MODELS, PEERS, US, peer_python
+from trainers import MODELS, PEERS, US, aligned, peer_python, require_known
 
 DATA = SHARED / "bench/data"
 BCCD = SHARED / "datasets/bccd"
@@ -146,7 +146,7 @@ def table(models: dict[str, dict[str, Any]]) -> str:
                     f"{timing['seconds']:.1f}",
                 )
                 rows.append((model, command, name, timing["setting"], *figures))
-    return "\n".join("{:32}{:8}{:11}{:30}{:>9}{:>11}{:>20}".format(*row) for row in rows)
+    return aligned(rows, 4)
 
 
 def main() -> None:
@@ -157,8 +157,7 @@ def main() -> None:
     )
     parser.add_argument("--compile", action="store_true", help="also try torch.compile, which takes minutes")
     args = parser.parse_args()
-    if unknown := set(args.models) - set(MODELS):
-        parser.error(f"unknown model {', '.join(sorted(unknown))}")
+    require_known(parser, args.models, MODELS)
     models = {}
     for model in args.models or MODELS:
         with tempfile.TemporaryDirectory() as folder:

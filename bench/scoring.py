@@ -9,7 +9,7 @@ import sys
 import tempfile
 
 from running import ROOT, run
-from trainers import peer_python
+from trainers import peer_python, require_known
 
 DRIVER = ROOT / "build/bin/boxwright-bench-scoring"
 PEER = ROOT / "bench/peers/score_pycocotools.py"
@@ -42,8 +42,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", metavar="SIZE", help=f"{', '.join(SIZES)} (default: all)")
     sizes = parser.parse_args().sizes or list(SIZES)
-    if unknown := set(sizes) - set(SIZES):
-        parser.error(f"unknown size {', '.join(sorted(unknown))}")
+    require_known(parser, sizes, SIZES)
     for size in sizes:
         print(compare(size), flush=True)
 
