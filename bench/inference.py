@@ -89,12 +89,13 @@ class Bench:
     def ours(self) -> Iterator[Timing]:
         rounds = self.workload.rounds
         for command, seconds_of in zip(COMMANDS, (self.evaluate, self.detect), strict=True):
-            once = seconds_of(1)
+            # The longer run comes first, so that a cold start counts against us.
+            whole = seconds_of(rounds)
             if rounds == 1:
-                yield Timing(command, len(self.photos) / once, once, "start-up included")
+                yield Timing(command, len(self.photos) / whole, whole, "start-up included")
             else:
-                extra = seconds_of(rounds) - once
-                yield Timing(command, (rounds - 1) * len(self.photos) / extra, once, "")
+                once = seconds_of(1)
+                yield Timing(command, (rounds - 1) * len(self.photos) / (whole - once), once, "")
 
     def peer(self, name: str, words: list[str], environment: dict[str, str]) -> list[Timing]:
         script = ROOT / f"bench/peers/infer_{name}.py"
