@@ -129,6 +129,15 @@ def test_faster_rcnn_resumes_on_other_threads(job):
     assert not differing(job.saved(), job.saved("unbroken"))
 
 
+def test_photos_that_are_read_ahead_give_the_same_run(job):
+    """A batch of one leaves a second thread free to read the next, and scoring drops what is waiting."""
+    single = "train_config { batch_size: 1 }"
+    for run, threads in (("in_turn", 1), ("ahead", 2)):
+        job.train(*FLAGS, "--num_train_steps=1", "--threads=1", run=run, override=single)
+        job.train("--num_train_steps=7", "--eval_every_n=4", "--threads", threads, run=run, override=single)
+    assert not differing(job.saved("in_turn"), job.saved("ahead"))
+
+
 def test_the_seed_and_the_split_are_kept_without_their_flags(job):
     override = """train_config { batch_size: 16 }
       model { ssd { image_resizer { fixed_shape_resizer { height: 256 width: 256 } } } }"""
