@@ -9,15 +9,6 @@
 namespace boxwright::cpu {
 namespace {
 
-void Copy(Extent extent, Elements from, Rows<float> to) {
-  if (from.column_stride == 1) {
-    return TensorKernels<float>::Get().scale_into(extent, {from.data, from.row_stride}, 1, false, to);
-  }
-  for (int64_t column = 0; column < extent.channels; ++column) {
-    for (int64_t row = 0; row < extent.rows; ++row) to[row][column] = *from.From(row, column).data;
-  }
-}
-
 const PairKernels& Pairs() { return PairKernels::Get(ChosenBfloat16Engine()); }
 
 }  // namespace
@@ -43,19 +34,23 @@ Panels PackedMatrix::From(int64_t column) const {
 
 void PackedMatrix::Set(Range rows, Range columns, Elements values) const {
   if (precision_ == Precision::kBf16) return Pairs().set({data_, rows_}, rows, columns, values);
-  const auto copy = [&](int64_t row, int64_t column) {
-    Copy({std::min(kLineFloats, rows.end - row), std::min(width_, columns.end - column)},
-         values.From(row - rows.begin, column - columns.begin),
-         {data_ + column * rows_ + row * width_, width_});
+  const auto panel = [&](int64_t row, int64_t column) {
+    return Rows<float>{data_ + column * rows_ + row * width_, width_};
   };
-  // In squares, taken in the order that the values lie in.
+  // In the order that the values lie in.
   if (values.column_stride == 1) {
     for (int64_t row = rows.begin; row < rows.end; row += kLineFloats) {
-      for (int64_t column = columns.begin; column < columns.end; column += width_) copy(row, column);
+      for (int64_t column = columns.begin; column < columns.end; column += width_) {
+        const Extent square = {std::min(kLineFloats, rows.end - row), std::min(width_, columns.end - column)};
+        const Elements from = values.From(row - rows.begin, column - columns.begin);
+        TensorKernels<float>::Get().copy(square, {from.data, from.row_stride}, panel(row, column));
+      }
     }
   } else {
     for (int64_t column = columns.begin; column < columns.end; column += width_) {
-      for (int64_t row = rows.begin; row < rows.end; row += kLineFloats) copy(row, column);
+      const Elements from = values.From(0, column - columns.begin);
+      ProductKernels::Get().transpose({std::min(width_, columns.end - column), rows.size()},
+                                      {from.data, from.column_stride}, false, panel(rows.begin, column));
     }
   }
 }

@@ -8,8 +8,8 @@ namespace boxwright::cpu {
 
 inline int64_t PanelWidth() { return ProductKernels::Get().panel_width; }
 
-// In bf16 both operands are rounded to the nearest, and sums are floats. One of the strides of `a` must then
-// be 1, and `b` is either a PackedMatrix of that precision or PanelsOf() some rows.
+// One of the strides of `a` is 1. In bf16 both operands are rounded to the nearest, sums are floats, and `b`
+// is either a PackedMatrix of that precision or PanelsOf() some rows.
 void Multiply(const Product& product, Lookahead& lookahead, Precision precision = Precision::kF32);
 inline void Multiply(const Product& product, Precision precision = Precision::kF32) {
   Lookahead nothing;
@@ -30,8 +30,8 @@ class PackedMatrix {
   // In floats.
   static int64_t Size(Extent extent, Precision precision = Precision::kF32);
 
-  // The first column is a multiple of PanelWidth(). Threads may set any rows at once, but in bf16 a row at an
-  // odd boundary is slow.
+  // One of the strides is 1. The first column is a multiple of PanelWidth(). Threads may set any rows at
+  // once, but in bf16 a row at an odd boundary is slow.
   void Set(Range rows, Range columns, Elements values) const;
   // The column is a multiple of PanelWidth() and, in bf16, of 16.
   Panels From(int64_t column) const;

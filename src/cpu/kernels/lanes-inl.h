@@ -15,7 +15,7 @@
 #include "cpu/kernels/rows.h"
 
 #define BOXWRIGHT_INLINE HWY_ATTR __attribute__((always_inline))
-#define BOXWRIGHT_UNROLL _Pragma("GCC unroll 12")
+#define BOXWRIGHT_UNROLL _Pragma("GCC unroll 16")
 
 HWY_BEFORE_NAMESPACE();
 namespace boxwright::cpu::HWY_NAMESPACE {
@@ -30,6 +30,18 @@ inline constexpr int kBlockRows = kLanes == 16 ? 8 : 4;
 
 HWY_INLINE Vector Zero() { return hn::Zero(Floats()); }
 HWY_INLINE Vector All(float value) { return hn::Set(Floats(), value); }
+
+// Each perfect shuffle moves one bit of the row's number into the column's.
+HWY_INLINE void Transpose(Vector* square) {
+  BOXWRIGHT_UNROLL for (int round = 1; round < kLanes; round *= 2) {
+    Vector shuffled[kLanes];
+    BOXWRIGHT_UNROLL for (int64_t i = 0; i < kLanes / 2; ++i) {
+      shuffled[2 * i] = hn::InterleaveWholeLower(Floats(), square[i], square[i + kLanes / 2]);
+      shuffled[2 * i + 1] = hn::InterleaveWholeUpper(Floats(), square[i], square[i + kLanes / 2]);
+    }
+    BOXWRIGHT_UNROLL for (int i = 0; i < kLanes; ++i) square[i] = shuffled[i];
+  }
+}
 
 // One vector's worth of the channels in a row. Arithmetic is in floats, whatever the storage type.
 template <bool kWhole>

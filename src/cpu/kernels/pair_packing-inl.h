@@ -13,8 +13,6 @@
 #include "cpu/kernels/lanes-inl.h"
 #include "cpu/kernels/pair_kernels.h"
 
-#define BOXWRIGHT_UNROLL_LANES _Pragma("GCC unroll 16")
-
 HWY_BEFORE_NAMESPACE();
 namespace boxwright::cpu::HWY_NAMESPACE {
 
@@ -34,18 +32,6 @@ HWY_INLINE Vector Zip(Vector halves) {
   const hn::Repartition<uint16_t, Floats> tag;
   const auto order = hn::IndicesFromVec(tag, hn::LoadU(tag, kOrder.data()));
   return hn::BitCast(Floats(), hn::TableLookupLanes(hn::BitCast(tag, halves), order));
-}
-
-// Each perfect shuffle moves one bit of the row's number into the column's.
-HWY_INLINE void Transpose(Vector* square) {
-  BOXWRIGHT_UNROLL for (int round = 1; round < kLanes; round *= 2) {
-    Vector shuffled[kLanes];
-    BOXWRIGHT_UNROLL for (int64_t i = 0; i < kLanes / 2; ++i) {
-      shuffled[2 * i] = hn::InterleaveWholeLower(Floats(), square[i], square[i + kLanes / 2]);
-      shuffled[2 * i + 1] = hn::InterleaveWholeUpper(Floats(), square[i], square[i + kLanes / 2]);
-    }
-    BOXWRIGHT_UNROLL_LANES for (int i = 0; i < kLanes; ++i) square[i] = shuffled[i];
-  }
 }
 
 // Which way the vectors of a packed operand run. A line is a row of `a` or a column of `b`.
@@ -76,12 +62,12 @@ HWY_INLINE void PackSquare(Elements from, int64_t lines, int64_t depth, const St
     const auto load = [&](int i)
                           BOXWRIGHT_INLINE { square[i] = LoadPairs<Isa, kFrom>(from, i, lines, depth); };
     if constexpr (kWhole) {
-      BOXWRIGHT_UNROLL_LANES for (int i = 0; i < kLanes; ++i) load(i);
+      BOXWRIGHT_UNROLL for (int i = 0; i < kLanes; ++i) load(i);
     } else {
       _Pragma("GCC unroll 1") for (int i = 0; i < kLanes; ++i) load(i);
     }
     Transpose(square);
-    BOXWRIGHT_UNROLL_LANES for (int i = 0; i < kLanes; ++i) store(i, square[i]);
+    BOXWRIGHT_UNROLL for (int i = 0; i < kLanes; ++i) store(i, square[i]);
   }
 }
 

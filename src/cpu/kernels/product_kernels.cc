@@ -149,10 +149,26 @@ void Multiply(const Product& p, Lookahead& lookahead) {
   }
 }
 
+void TransposeInto(Extent extent, Rows<const float> in, bool add, Rows<float> out) {
+  ForEachVector(extent.channels, [&](auto across) BOXWRIGHT_INLINE {
+    ForEachVector(extent.rows, [&](auto down) BOXWRIGHT_INLINE {
+      Vector square[kLanes];
+      BOXWRIGHT_UNROLL for (size_t i = 0; i < kLanes; ++i) {
+        square[i] = i < down.count ? across.Load(in[down.first + i]) : Zero();
+      }
+      Transpose(square);
+      BOXWRIGHT_UNROLL for (size_t i = 0; i < kLanes; ++i) {
+        if (i >= across.count) break;
+        add ? down.AddTo(square[i], out[across.first + i]) : down.Store(square[i], out[across.first + i]);
+      }
+    });
+  });
+}
+
 }  // namespace
 
 const ProductKernels* ProductTable() {
-  static constexpr ProductKernels kTable = {kWidth, Multiply};
+  static constexpr ProductKernels kTable = {kWidth, Multiply, TransposeInto};
   return &kTable;
 }
 

@@ -41,6 +41,8 @@ struct Product {
 struct ProductKernels {
   int64_t panel_width;
   void (*multiply)(const Product&, Lookahead&);
+  // out = in transposed, or that added to out. The extent is that of `in`.
+  void (*transpose)(Extent, Rows<const float> in, bool add, Rows<float> out);
 
   static const ProductKernels& Get();
 };

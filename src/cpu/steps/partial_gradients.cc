@@ -37,9 +37,7 @@ void PartialGradients::AddTo(Range rows, Range columns, Rows<float> target) cons
     const auto of = [&](int64_t part) { return Copy(part).From(columns.begin + first, rows.begin); };
     const Rows<float> sum = of(0);
     for (int64_t part = 1; part < parts_; ++part) ScaleInto(strip, of(part), 1, true, sum);
-    for (int64_t row = 0; row < rows.size(); ++row) {
-      for (int64_t column = 0; column < strip.rows; ++column) target[row][first + column] += sum[column][row];
-    }
+    ProductKernels::Get().transpose(strip, sum, true, target.From(0, first));
   }
 }
 
