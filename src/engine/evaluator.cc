@@ -10,6 +10,7 @@
 #include "engine/flat_pieces.h"
 #include "engine/loss_totals.h"
 #include "engine/pictures.h"
+#include "imaging/codec.h"
 
 namespace boxwright {
 namespace {
@@ -83,7 +84,8 @@ Evaluator::Evaluator(Runner& runner, const ModelSettings& model, const InputSett
       labels_(std::move(labels)),
       penalizes_(penalizes) {}
 
-int64_t Evaluator::ResultBytes(const EvalSettings& settings, const Graph& graph, const InputSurvey& input) {
+int64_t Evaluator::ResultBytes(const EvalSettings& settings, const Graph& graph, const InputSurvey& input,
+                               int readers) {
   int64_t detections = 0;
   for (const Node& node : graph.nodes()) {
     if (const auto* nms = std::get_if<op::Nms>(&node.op)) detections = nms->settings.max_total_detections;
@@ -91,14 +93,17 @@ int64_t Evaluator::ResultBytes(const EvalSettings& settings, const Graph& graph,
   const int64_t outcomes = input.length * detections * kBytesPerDetection * std::ssize(settings.metrics);
   const int64_t pictures = std::min<int64_t>(settings.num_visualizations, input.length);
   if (pictures <= 0) return outcomes;
-  // Each is two photos wide, and making or saving one takes two more.
   const int64_t photo = 3 * Pixels(WithinSide(input.stored, kLargestPictureSide));
   // A JPEG file that is drawn may be decoded at up to four times the picture's side.
-  return outcomes + (pictures + 2) * 2 * photo + std::min(3 * Pixels(input.stored), 16 * photo);
+  const int64_t decoding = std::min(3 * Pixels(input.stored), 16 * photo);
+  // Drawing holds the photo twice, and then the pair. As a file, a pair takes under half a photo's room.
+  return outcomes + pictures * photo / 2 +
+         std::min<int64_t>(pictures, readers) * std::max(photo + decoding, 5 * photo);
 }
 
 void Evaluator::SetPace(int64_t images, int readers) {
   batch_size_ = images;
+  readers_ = readers;
   input_.LimitReaders(readers);
 }
 
@@ -108,6 +113,7 @@ std::optional<Evaluation> Evaluator::Run(std::span<const float> weights, const P
   Scores scores(settings_, labels_);
   LossTotals totals;
   Batch batch;
+  std::vector<Shown> shown;
   for (int64_t first = 0; first < length; first += batch_size_) {
     if (!progress(first, length)) return std::nullopt;
     input_.Read(first, static_cast<int>(std::min(batch_size_, length - first)), runner_.pool(), batch);
@@ -117,27 +123,31 @@ std::optional<Evaluation> Evaluator::Run(std::span<const float> weights, const P
     totals.Add(outcome);
     for (int64_t i = 0; i < std::ssize(batch.samples); ++i) {
       scores.Add(batch.samples[i], outcome.detections[i]);
-      if (first + i >= settings_.num_visualizations) continue;
-      evaluation.pictures.push_back(
-          Picture(batch.samples[i].position, outcome.detections[i], batch.samples[i].ground_truth));
+      if (first + i < settings_.num_visualizations)
+        shown.push_back({batch.samples[i], outcome.detections[i]});
     }
   }
+  evaluation.pictures.resize(shown.size());
+  runner_.pool().ParallelFor(readers_, [&](int64_t reader, int) {
+    for (size_t i = reader; i < shown.size(); i += readers_) evaluation.pictures[i] = Draw(shown[i]);
+  });
   scores.Write(evaluation);
   const auto penalty = penalizes_ ? std::optional(Penalties(runner_, weights)) : std::nullopt;
   for (const Loss& loss : totals.Losses(penalty)) evaluation.metrics.push_back({loss.tag, loss.value});
   return evaluation;
 }
 
-Image Evaluator::Picture(int64_t position, std::span<const Detection> detections,
-                         std::span<const Object> truth) const {
-  const Image photo = input_.Photo(position, kLargestPictureSide);
-  std::array pair = {photo, photo};
+Evaluation::Picture Evaluator::Draw(const Shown& shown) const {
+  std::array<Image, 2> pair = {input_.Photo(shown.sample.position, kLargestPictureSide)};
+  pair[1] = pair[0];
+  const std::span<const Detection> detections = shown.detections;
   auto count = std::ranges::count_if(
       detections, [&](const Detection& one) { return one.score > settings_.min_score_to_draw; });
   if (settings_.max_boxes_to_draw > 0) count = std::min<int64_t>(count, settings_.max_boxes_to_draw);
   DrawDetections(detections.first(count), labels_, pair[0]);
-  DrawObjects(truth, labels_, pair[1]);
-  return SideBySide(pair);
+  DrawObjects(shown.sample.ground_truth, labels_, pair[1]);
+  const Image picture = SideBySide(pair);
+  return {picture.size, EncodeJpeg(picture)};
 }
 
 }  // namespace boxwright

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "data/input_pipeline.h"
@@ -13,10 +14,16 @@
 namespace boxwright {
 
 struct Evaluation {
+  // Detections on the left, ground truth on the right.
+  struct Picture {
+    Size size;
+    std::string jpeg;
+  };
+
   int64_t photos = 0;
   std::vector<Metric> metrics;  // Those of the metrics_set, then the losses.
   std::vector<CocoClassScores> per_class;
-  std::vector<Image> pictures;  // Detections on the left, ground truth on the right.
+  std::vector<Picture> pictures;
 };
 
 // Scores weights on the photos of one reader.
@@ -30,7 +37,8 @@ class Evaluator {
             LabelMap labels, bool penalizes);
 
   // What an evaluation gathers as it goes: the outcomes of the detections, and the pictures.
-  static int64_t ResultBytes(const EvalSettings& settings, const Graph& graph, const InputSurvey& input);
+  static int64_t ResultBytes(const EvalSettings& settings, const Graph& graph, const InputSurvey& input,
+                             int readers);
   InputPipeline& input() { return input_; }
   // How many photos to run at once, and to decode at once.
   void SetPace(int64_t images, int readers);
@@ -38,7 +46,12 @@ class Evaluator {
   Findings TakeWarnings() { return input_.TakeWarnings(); }
 
  private:
-  Image Picture(int64_t position, std::span<const Detection> detections, std::span<const Object> truth) const;
+  struct Shown {
+    Sample sample;
+    std::vector<Detection> detections;
+  };
+
+  Evaluation::Picture Draw(const Shown& shown) const;
 
   Runner& runner_;
   InputPipeline input_;
@@ -46,6 +59,7 @@ class Evaluator {
   LabelMap labels_;
   bool penalizes_;
   int64_t batch_size_ = 1;
+  int readers_ = 1;
 };
 
 }  // namespace boxwright

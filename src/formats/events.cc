@@ -56,12 +56,12 @@ void EventWriter::AddScalar(std::string_view tag, int64_t step, float value) {
   Append(file_, event);
 }
 
-void EventWriter::AddImage(std::string_view tag, int64_t step, Size size, std::string_view png) {
+void EventWriter::AddImage(std::string_view tag, int64_t step, Size size, std::string_view png_or_jpeg) {
   tf::Event event;
   tf::Event::Tensor& tensor = AddValue(event, tag, step, "images", TensorType::kString);
   tensor.add_strings(std::to_string(size.width));
   tensor.add_strings(std::to_string(size.height));
-  tensor.add_strings(png);
+  tensor.add_strings(png_or_jpeg);
   tensor.mutable_shape()->add_dimensions()->set_size(tensor.strings_size());
   Append(file_, event);
 }

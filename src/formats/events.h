@@ -17,7 +17,7 @@ class EventWriter {
   explicit EventWriter(const std::string& folder);
 
   void AddScalar(std::string_view tag, int64_t step, float value);
-  void AddImage(std::string_view tag, int64_t step, Size size, std::string_view png);
+  void AddImage(std::string_view tag, int64_t step, Size size, std::string_view png_or_jpeg);
   // TensorBoard shows it as Markdown.
   void AddText(std::string_view tag, int64_t step, std::string_view text);
 

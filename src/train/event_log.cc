@@ -53,8 +53,8 @@ void EvaluationLog::Add(int64_t step, const Evaluation& evaluation) {
     events_->AddScalar(metric.tag, step, static_cast<float>(metric.value.value_or(kNoFigure)));
   }
   for (size_t i = 0; i < evaluation.pictures.size(); ++i) {
-    const Image& picture = evaluation.pictures[i];
-    events_->AddImage(fmt::format("eval_side_by_side_{}_0", i), step, picture.size, EncodePng(picture));
+    const Evaluation::Picture& picture = evaluation.pictures[i];
+    events_->AddImage(fmt::format("eval_side_by_side_{}_0", i), step, picture.size, picture.jpeg);
   }
 }
 

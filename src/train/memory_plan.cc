@@ -65,8 +65,8 @@ int64_t WaitingBytes(const PassPlan& pass, Size size) {
 class PassFitter {
  public:
   PassFitter(const Rig& rig, Task task, const Resizer& resizer, const InputSurvey& input,
-             const MemoryUse& held, int64_t results = 0)
-      : rig_(rig), task_(task), resizer_(resizer), input_(input), held_(held), results_(results) {}
+             const MemoryUse& held, const EvalSettings* scoring = nullptr)
+      : rig_(rig), task_(task), resizer_(resizer), input_(input), held_(held), scoring_(scoring) {}
 
   MemoryUse Worst(const PassPlan& pass) const {
     return Weigh(pass, WorstSizes(resizer_, pass.images), true).use;
@@ -92,7 +92,8 @@ class PassFitter {
         return input_.MostBytes(static_cast<int>(readers)) <= rig_.budget() / kBudgetsPerDecoding;
       };
       pass.readers = static_cast<int>(std::max<int64_t>(Most(threads, is_modest), 1));
-      spare += input_.MostBytes(threads) - input_.MostBytes(pass.readers);
+      spare += input_.MostBytes(threads) - input_.MostBytes(pass.readers) + ResultBytes(threads) -
+               ResultBytes(pass.readers);
     }
     // Even if these sizes fit, for a smaller one may happen to pack worse.
     if (task_ == Task::kTrain) pass.arena_limit = whole.arena + spare;
@@ -147,6 +148,10 @@ class PassFitter {
     double recomputed = 0;
   };
 
+  int64_t ResultBytes(int readers) const {
+    return scoring_ != nullptr ? Evaluator::ResultBytes(*scoring_, rig_.graph(), input_, readers) : 0;
+  }
+
   Weight Weigh(const PassPlan& pass, const std::vector<Size>& sizes, bool worst) const {
     Runner::PassBytes most;
     for (const Size size : sizes) {
@@ -159,8 +164,8 @@ class PassFitter {
     // A fixed size has two executors, since the last part of a batch may be smaller.
     const int64_t executors = resizer_.FixedSize() ? 2 : Runner::kMaxExecutors;
     MemoryUse use = held_;
-    use.activations =
-        most.device.arena + most.device.tiles + executors * most.device.tables + most.targets + results_;
+    use.activations = most.device.arena + most.device.tiles + executors * most.device.tables + most.targets +
+                      ResultBytes(pass.readers);
     use.input = most.pixels + WaitingBytes(pass, sizes.front()) +
                 (worst ? input_.MostBytes(pass.readers) : input_.LikelyBytes(pass.readers));
     return {use, most.device.arena, most.device.recomputed};
@@ -171,7 +176,7 @@ class PassFitter {
   Resizer resizer_;
   InputSurvey input_;
   MemoryUse held_;
-  int64_t results_;
+  const EvalSettings* scoring_;
   int cores_ = UsableCores();
 };
 
@@ -183,7 +188,7 @@ MemoryUse Held(const Rig& rig, int64_t records) {
 
 PassFitter EvaluationFitter(const Job& job, const Rig& rig, const Resizer& resizer, const InputSurvey& input,
                             const MemoryUse& held) {
-  return {rig, Task::kEvaluate, resizer, input, held, Evaluator::ResultBytes(job.eval, rig.graph(), input)};
+  return {rig, Task::kEvaluate, resizer, input, held, &job.eval};
 }
 
 // `least` gives the least memory that the job takes with a resizer.
