@@ -134,7 +134,10 @@ class PassFitter {
   // Photos of their own sizes go singly, since padding would change the results.
   std::optional<PassPlan> FitInference() const {
     const std::optional<Size> size = resizer_.FixedSize();
-    const int64_t worthwhile = size ? DivideUp(kInferencePixelsPerThread * rig_.threads(), Pixels(*size)) : 1;
+    const int threads = rig_.threads();
+    int64_t worthwhile = size ? DivideUp(kInferencePixelsPerThread * threads, Pixels(*size)) : 1;
+    // Decoding, matching and suppression go by whole images, so each thread should get as many.
+    if (worthwhile > threads) worthwhile -= worthwhile % threads;
     // The photos of `detect` are not known yet, so half of the room is left for them.
     const int64_t images = task_ == Task::kDetect ? DivideUp(MostImages(2 * worthwhile), 2)
                                                   : MostImages(std::min(worthwhile, input_.length));
