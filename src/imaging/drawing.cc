@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <ranges>
 
 #include "base/error.h"
@@ -66,7 +67,8 @@ std::string Spell(const LabelledBox& box) {
 void Fill(const Rect& rect, const Rgb& colour, Image& photo) {
   const Rect inside = Intersection(rect, Whole(photo.size));
   for (int y = inside.top; y < inside.bottom(); ++y) {
-    for (int x = inside.left; x < inside.right(); ++x) std::ranges::copy(colour, photo.at(y, x));
+    for (int x = inside.left; x < inside.right(); ++x)
+      std::memcpy(photo.at(y, x), colour.data(), sizeof(Rgb));
   }
 }
 
