@@ -6,6 +6,9 @@
 #include <numeric>
 #include <utility>
 
+#include "base/arithmetic.h"
+#include "base/stopwatch.h"
+#include "base/tally.h"
 #include "detection/pascal_metrics.h"
 #include "engine/flat_pieces.h"
 #include "engine/loss_totals.h"
@@ -135,6 +138,15 @@ std::optional<Evaluation> Evaluator::Run(std::span<const float> weights, const P
   const auto penalty = penalizes_ ? std::optional(Penalties(runner_, weights)) : std::nullopt;
   for (const Loss& loss : totals.Losses(penalty)) evaluation.metrics.push_back({loss.tag, loss.value});
   return evaluation;
+}
+
+double Evaluator::TimePictures() const {
+  const int64_t pictures = std::min<int64_t>(settings_.num_visualizations, input_.length().value());
+  if (pictures <= 0) return 0;
+  const Stopwatch stopwatch;
+  // A bad record is for `check` to report.
+  Tally().Attempt([&] { Draw({}); });
+  return stopwatch.Seconds() * static_cast<double>(DivideUp(pictures, readers_));
 }
 
 Evaluation::Picture Evaluator::Draw(const Shown& shown) const {

@@ -43,6 +43,8 @@ class Evaluator {
   // How many photos to run at once, and to decode at once.
   void SetPace(int64_t images, int readers);
   std::optional<Evaluation> Run(std::span<const float> weights, const Progress& progress);
+  // How long the pictures of one evaluation take, judged by drawing the first.
+  double TimePictures() const;
   Findings TakeWarnings() { return input_.TakeWarnings(); }
 
  private:

@@ -161,9 +161,13 @@ std::optional<Paces> MeasureWithin(Allowance allowance, const Job& job, Preparat
   still.train.optimizer.schedule = ConstantRate{0};
   Meter meter(still, prepared, start, machine, observer);
   Paces paces;
-  if (prepared.evaluator)
-    paces.scoring = meter.Measure(Task::kEvaluate, prepared.evaluator->input(), prepared.memory.evaluation,
-                                  allowance.scoring);
+  if (prepared.evaluator) {
+    InputPipeline& input = prepared.evaluator->input();
+    paces.scoring = meter.Measure(Task::kEvaluate, input, prepared.memory.evaluation, allowance.scoring);
+    // Like the input's, the pictures' time does not depend on the model.
+    paces.scoring->input_seconds +=
+        prepared.evaluator->TimePictures() / static_cast<double>(input.length().value());
+  }
   const double seconds =
       std::clamp(allowance.deadline - since_start.Seconds(), allowance.training / 3, allowance.training);
   paces.training = meter.Measure(Task::kTrain, prepared.input, prepared.memory.pass, seconds);
