@@ -70,7 +70,7 @@ class FasterRcnn final : public Detector {
     second_losses_.Feed(executor, outcome.targets[1]);
     first_losses_.Fetch(executor, outcome.losses);
     if (second_.hard_examples)
-      second_losses_.Mine(executor, *second_.hard_examples, outcome.proposals, outcome.targets[1]);
+      second_losses_.Mine(executor, *second_.hard_examples, outcome.proposals, outcome.targets[1], pool);
     second_losses_.Fetch(executor, outcome.losses);
     outcome.weight = static_cast<double>(images.count());
     return outcome;

@@ -130,12 +130,6 @@ void StageLosses::Feed(Executor& executor, const StageTargets& targets) const {
 }
 
 void StageLosses::Mine(Executor& executor, const HardExampleSettings& settings, std::span<const Box> boxes,
-                       StageTargets& targets) const {
-  ThreadPool alone(1);
-  Mine(executor, settings, boxes, targets, alone);
-}
-
-void StageLosses::Mine(Executor& executor, const HardExampleSettings& settings, std::span<const Box> boxes,
                        StageTargets& targets, ThreadPool& pool) const {
   const std::span<const float> box_losses = executor.Fetch(box_rows_);
   const std::span<const float> class_losses = executor.Fetch(class_rows_);

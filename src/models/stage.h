@@ -70,8 +70,6 @@ class StageLosses {
   void Feed(Executor& executor, const StageTargets& targets) const;
   // Keeps the hardest rows of each image. `boxes` has one for each row of the batch.
   void Mine(Executor& executor, const HardExampleSettings& settings, std::span<const Box> boxes,
-            StageTargets& targets) const;
-  void Mine(Executor& executor, const HardExampleSettings& settings, std::span<const Box> boxes,
             StageTargets& targets, ThreadPool& pool) const;
   void Fetch(Executor& executor, std::vector<Loss>& losses) const;
 

@@ -49,7 +49,7 @@ Pace MeasureInput(InputPipeline& input, int64_t images, bool is_fixed, ThreadPoo
           .input_seconds = stopwatch.Seconds() / reads / count};
 }
 
-// Other numbers and sizes of images take the same time whatever they show.
+// Other numbers and sizes of images take much the same time whatever they show.
 Batch Repeated(const Batch& real, int64_t images, Size size) {
   Batch batch;
   batch.Reset(static_cast<int>(images), size);
@@ -88,7 +88,8 @@ class Meter {
 
   Pace Measure(Task task, InputPipeline& input, const PassPlan& pass, double seconds) {
     Batch real;
-    Pace pace = MeasureInput(input, pass.images, job_.model.resizer.FixedSize().has_value(),
+    const bool is_fixed = job_.model.resizer.FixedSize().has_value();
+    Pace pace = MeasureInput(input, pass.images * (is_fixed ? pass.parts_read : 1), is_fixed,
                              prepared_.rig.pool(), real);
     if (real.samples.empty()) return pace;
     Try(task, pass, real, kFirstWork, 0, pace);
@@ -132,7 +133,7 @@ class Meter {
         rig.runner().Forward(task, batch, state_.weights.span(), Random(done));
       }
       const double seconds_of_pass = one.Seconds();
-      if (task == Task::kTrain) trainer.Apply(trainer.Finish());
+      if (task == Task::kTrain) trainer.FinishAndApply();
       if (done == 0) continue;
       passes.Add(seconds_of_pass);
       updates.Add(one.Seconds() - seconds_of_pass);
