@@ -12,7 +12,7 @@ namespace {
 
 // An executor's tables: each tensor with its step, and the coefficients and sums of each of its channels.
 constexpr int64_t kTensorBytes = 2048;
-constexpr int64_t kChannelBytes = 40;
+constexpr int64_t kChannelBytes = 48;
 
 struct Resources {
   ThreadPool& pool;
@@ -123,7 +123,7 @@ class CpuExecutor final : public Executor {
     for (const Operand& input : step.inputs()) Require(input->has_values(), "a step ran before its feed");
     step.forward_workspace = action.workspace;
     step.kept = action.kept;
-    step.output().Place(pass_.arena + action.output.offset, again);
+    step.output().Place(pass_.arena + action.output.offset, pass_.weights, again);
     if (!again) step.output().OpenSums(resources_.tuning.pieces);
     step.Forward(pass_);
     if (!again) step.output().CloseWriting(pass_.weights);

@@ -7,7 +7,7 @@
 namespace boxwright::cpu {
 
 Epilogue::Epilogue(const Graph& graph, int64_t channels, bool training)
-    : graph_(graph), channels_(channels), training_(training), scale_(channels, 1) {
+    : graph_(&graph), channels_(channels), training_(training), scale_(channels, 1) {
   for (auto* coefficients : {&shift_, &mean_, &variance_, &of_raw_, &constant_})
     coefficients->resize(channels);
 }

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "cpu/aligned_floats.h"
 #include "cpu/kernels/tensor_kernels.h"
@@ -17,6 +18,9 @@ class Epilogue {
 
   // Takes on the next op if it can.
   bool Absorb(const Op& op);
+
+  // Returns what it was, and is then empty.
+  Epilogue Take() { return std::exchange(*this, {*graph_, channels_, training_}); }
 
   bool empty() const { return !shifts() && !makes_zeros(); }
   bool shifts() const { return bias_ || norm_; }
@@ -38,9 +42,9 @@ class Epilogue {
   GradientForm gradient_form(int64_t first_channel) const;
 
  private:
-  const Variable& variable(VariableId id) const { return graph_.variables()[id]; }
+  const Variable& variable(VariableId id) const { return graph_->variables()[id]; }
 
-  const Graph& graph_;
+  const Graph* graph_;
   int64_t channels_;
   bool training_;
   std::optional<VariableId> bias_;

@@ -149,6 +149,7 @@ void Fuse(const Graph& graph, bool training, const Tuning& tuning, Program& prog
   for (Value value = 0; value < std::ssize(program.values); ++value) {
     if (program.values[value].needed) fuser.Add(value);
   }
+  for (Tensor& tensor : program.tensors) tensor.SettleIfPossible();
 }
 
 }  // namespace boxwright::cpu

@@ -18,7 +18,10 @@ void Multiply(const Product& product, Lookahead& lookahead, Precision precision)
   if (product.b.paired ? !in_pairs : in_pairs && product.b.panel_stride != PanelWidth()) {
     throw std::logic_error("a matrix was packed for another precision");
   }
-  (in_pairs ? Pairs().multiply : ProductKernels::Get().multiply)(product, lookahead);
+  if (!in_pairs) return ProductKernels::Get().multiply(product, lookahead);
+  Pairs().multiply(product, lookahead);
+  if (product.finish != nullptr)
+    TensorKernels<float>::Get().activate({product.m, product.n}, product.c, *product.finish, product.c);
 }
 
 int64_t PackedMatrix::Size(Extent extent, Precision precision) {

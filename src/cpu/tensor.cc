@@ -20,6 +20,16 @@ Tensor::Tensor(const Graph& graph, Shape shape, Precision precision, bool has_gr
       rows_(ElementCount(shape_) / shape_.back()),
       has_gradient_(has_gradient) {}
 
+void Tensor::SettleIfPossible() {
+  if (!has_gradient_ && !epilogue.empty() && !epilogue.needs_moments()) settled_ = epilogue.Take();
+}
+
+void Tensor::Place(float* raw, std::span<const float> weights, bool again) {
+  raw_ = raw;
+  sums_moments_ = epilogue.needs_moments() && !again;
+  if (settled_) settled_->PrepareForward(weights, {}, {}, 0);
+}
+
 void Tensor::Begin(float* gradient) {
   raw_ = nullptr;
   gradient_ = gradient;
@@ -52,15 +62,16 @@ void Tensor::AddMoments(const Piece& piece, Run run, Range channels) {
 }
 
 void Tensor::Write(const Piece& piece, Run run, Range channels, Rows<const float> values) {
-  WithStorage([&](const auto& kernels, auto* raw, auto*) {
-    kernels.scale_into({run.count, channels.size()}, values, 1, false, Select(raw, run, channels));
+  const Extent extent = {run.count, channels.size()};
+  FillAndFinish(piece, run, channels, [&](Rows<float> out, const Affine* finish) {
+    finish != nullptr ? float_kernels_.activate(extent, values, *finish, out)
+                      : float_kernels_.copy(extent, values, out);
   });
-  AddMoments(piece, run, channels);
 }
 
 void Tensor::Read(Run run, Range channels, Rows<float> out) const {
   const Extent extent = {run.count, channels.size()};
-  if (holds_floats() && epilogue.empty() && extent.channels == kPhotoChannels) {
+  if (IsReadInPlace() && extent.channels == kPhotoChannels) {
     // Storing part of a vector takes longer.
     const Rows<const float> in = Select(raw_, run, channels);
     for (int64_t row = 0; row < run.count; ++row)
@@ -74,7 +85,7 @@ void Tensor::Read(Run run, Range channels, Rows<float> out) const {
 }
 
 Rows<const float> Tensor::View(Range rows, Rows<float> scratch) const {
-  if (holds_floats() && epilogue.empty()) return raw().From(rows.begin);
+  if (IsReadInPlace()) return raw().From(rows.begin);
   Read(rows, all_channels(), scratch);
   return scratch;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "base/arithmetic.h"
@@ -37,13 +38,13 @@ class Tensor {
 
   Epilogue epilogue;
 
+  // Where no gradient or moments need the raw values, the epilogue is applied once, as they are stored.
+  void SettleIfPossible();
+
   // It has no values until it is fed or placed.
   void Begin(float* gradient);
   // `again`: it has been written before in this pass, so its moments are known.
-  void Place(float* raw, bool again) {
-    raw_ = raw;
-    sums_moments_ = epilogue.needs_moments() && !again;
-  }
+  void Place(float* raw, std::span<const float> weights, bool again);
   void Feed(const float* values) { raw_ = const_cast<float*>(values); }
   bool has_values() const { return raw_ != nullptr; }
 
@@ -51,10 +52,23 @@ class Tensor {
   // buffer.
   template <typename Make>
   void Fill(const Piece& piece, Run run, Range channels, const Make& make) {
-    const Rows<float> out = holds_floats() ? Select(raw().data, run, channels)
-                                           : piece.worker.Scratch(1, {run.count, channels.size()});
-    make(out);
-    holds_floats() ? AddMoments(piece, run, channels) : Write(piece, run, channels, out);
+    FillAndFinish(piece, run, channels, [&](Rows<float> out, const Affine* finish) {
+      make(out);
+      if (finish != nullptr) float_kernels_.activate({run.count, channels.size()}, out, *finish, out);
+    });
+  }
+  // For a step that can apply a settled epilogue itself: make(out, that or null).
+  template <typename Make>
+  void FillAndFinish(const Piece& piece, Run run, Range channels, const Make& make) {
+    const Rows<float> out =
+        holds_floats() ? Select(raw_, run, channels) : piece.worker.Scratch(1, {run.count, channels.size()});
+    const Affine finish = settled_ ? settled_->affine(channels.begin) : Affine();
+    make(out, settled_ ? &finish : nullptr);
+    if (!holds_floats()) {
+      half_kernels_.scale_into({run.count, channels.size()}, out, 1, false,
+                               Select(reinterpret_cast<Bfloat16*>(raw_), run, channels));
+    }
+    AddMoments(piece, run, channels);
   }
   void Write(const Piece& piece, Run run, Range channels, Rows<const float> values);
   // The storage of a tensor of floats. What is written there is not added up for a batch norm.
@@ -65,6 +79,7 @@ class Tensor {
 
   // For the steps that read it.
   void Read(Run run, Range channels, Rows<float> out) const;
+  bool IsReadInPlace() const { return holds_floats() && epilogue.empty(); }
   Rows<const float> View(Range rows, Rows<float> scratch) const;
   // All the values of a tensor that has no epilogue.
   std::span<const float> values() const;
@@ -128,6 +143,7 @@ class Tensor {
 
   const TensorKernels<float>& float_kernels_ = TensorKernels<float>::Get();
   const TensorKernels<Bfloat16>& half_kernels_ = TensorKernels<Bfloat16>::Get();
+  std::optional<Epilogue> settled_;
   Shape shape_;
   Precision precision_;
   int64_t rows_;

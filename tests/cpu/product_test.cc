@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -23,7 +24,7 @@ int64_t Length(int64_t most) {
 }
 
 RC_GTEST_PROP(Product, IsExactAndWritesNothingElse,
-              (bool add, bool packed, bool turn_a, bool turn_b, uint64_t seed)) {
+              (bool add, bool finishes, bool packed, bool turn_a, bool turn_b, uint64_t seed)) {
   const int64_t m = Length(*rc::gen::element(15, 300));
   const int64_t n = Length(*rc::gen::element(140, 300));
   const int64_t k = Length(*rc::gen::element(5, m > 20 ? 300 : 700));
@@ -41,11 +42,14 @@ RC_GTEST_PROP(Product, IsExactAndWritesNothingElse,
 
   std::vector<float> actual = WholeNumbers((m + 1) * (n + 1), Random(seed + 2));
   std::vector<float> expected = actual;
+  const std::vector<float> coefficients = WholeNumbers(2 * n, Random(seed + 4));
+  const Affine finish = {coefficients.data(), &coefficients[n], nullptr, -30, 50};
   for (int64_t i = 0; i < m; ++i) {
     for (int64_t j = 0; j < n; ++j) {
       float& sum = expected[i * (n + 1) + j];
       if (!add) sum = 0;
       for (int64_t p = 0; p < k; ++p) sum += *a.From(i, p).data * *b.From(p, j).data;
+      if (finishes) sum = std::clamp(sum * finish.scale[j] + finish.shift[j], finish.low, finish.high);
     }
   }
   Multiply({m,
@@ -55,7 +59,8 @@ RC_GTEST_PROP(Product, IsExactAndWritesNothingElse,
             packed ? matrix.From(0) : PanelsOf({right.data(), n}),
             {actual.data(), n + 1},
             add,
-            zeros > 0});
+            zeros > 0,
+            finishes ? &finish : nullptr});
   RC_ASSERT(actual == expected);
 }
 

@@ -19,7 +19,7 @@ constexpr int kSide = 3;
 // Of the lookahead, for each vector of a loop: enough to fetch two vectors.
 constexpr int kSteps = kLanes == 16 ? 2 : 1;
 
-template <int kStride, typename Lanes, typename T>
+template <int kStride, bool kFollows, typename Lanes, typename T>
 HWY_NOINLINE void ForwardSegment(const ThreeLines<T>& in, int64_t channels, Range pixels, Lanes lanes,
                                  Lookahead::Walk walk, Rows<const float> weights, Rows<float> out) {
   const Activator activate(in.affine, lanes);
@@ -42,7 +42,8 @@ HWY_NOINLINE void ForwardSegment(const ThreeLines<T>& in, int64_t channels, Rang
     BOXWRIGHT_UNROLL for (int x = kSide - kStride; x < kSide; ++x, ++column) {
       if (HWY_UNLIKELY(column < 0 || column >= width)) continue;
       BOXWRIGHT_UNROLL for (int y = 0; y < kSide; ++y) {
-        const Vector value = activate(lanes.Load(lines[y] + column * channels));
+        const Vector stored = lanes.Load(lines[y] + column * channels);
+        const Vector value = kFollows ? stored : activate(stored);
         BOXWRIGHT_UNROLL for (int i = 0; i * kStride <= x; ++i) {
           sums[i] = hn::MulAdd(weight[y][x - i * kStride], value, sums[i]);
         }
@@ -54,7 +55,7 @@ HWY_NOINLINE void ForwardSegment(const ThreeLines<T>& in, int64_t channels, Rang
     BOXWRIGHT_UNROLL for (int i = 0; i < kStride * kStride * kSteps; ++i) walk.Step();
     __builtin_prefetch(out[pixel] + lanes.first + kLineFloats, 1);
     advance();
-    lanes.Store(sums[0], out[pixel]);
+    lanes.Store(kFollows ? activate(sums[0]) : sums[0], out[pixel]);
   }
 }
 
@@ -65,8 +66,10 @@ void Forward(Extent extent, const ThreeLines<T>& in, Rows<const float> weights, 
   lookahead.Pace(steps * extent.rows * DivideUp(extent.channels, kLanes));
   ForEachSegment(extent, in.stride, [&](Range pixels, auto lanes) BOXWRIGHT_INLINE {
     const Lookahead::Walk walk = lookahead.Take(steps * pixels.size());
-    in.stride == 1 ? ForwardSegment<1>(in, extent.channels, pixels, lanes, walk, weights, out)
-                   : ForwardSegment<2>(in, extent.channels, pixels, lanes, walk, weights, out);
+    using Lanes = decltype(lanes);
+    constexpr std::array kSegments = {ForwardSegment<1, false, Lanes, T>, ForwardSegment<1, true, Lanes, T>,
+                                      ForwardSegment<2, false, Lanes, T>, ForwardSegment<2, true, Lanes, T>};
+    kSegments[2 * (in.stride - 1) + in.follows](in, extent.channels, pixels, lanes, walk, weights, out);
   });
 }
 

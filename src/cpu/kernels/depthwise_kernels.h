@@ -12,6 +12,7 @@ template <typename T>
 struct ThreeLines {
   std::array<const T*, 3> raw;  // Null outside the image.
   Affine affine;
+  bool follows;  // The affine is the output's, and not the input's.
   int64_t width;
   int stride;  // 1 or 2.
   int before;  // The padding on the left.

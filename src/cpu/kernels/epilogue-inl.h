@@ -16,9 +16,9 @@ struct Activator {
   Vector scale, shift, low, high;
 
   template <typename Lanes>
-  HWY_INLINE Activator(const Affine& affine, Lanes lanes)
-      : scale(lanes.Load(affine.scale)),
-        shift(lanes.Load(affine.shift)),
+  HWY_INLINE Activator(const Affine& affine, Lanes lanes, int64_t first_channel = 0)
+      : scale(lanes.Load(affine.scale + first_channel)),
+        shift(lanes.Load(affine.shift + first_channel)),
         low(All(affine.low)),
         high(All(affine.high)) {}
 

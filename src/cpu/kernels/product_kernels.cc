@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "cpu/kernels/product_kernels.cc"
 #include <hwy/foreach_target.h>
 
-#include "cpu/kernels/lanes-inl.h"
+#include "cpu/kernels/epilogue-inl.h"
 #include "cpu/kernels/sparse_product-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -26,6 +26,7 @@ struct Advance {
   int64_t a = 0;
   int64_t b = 0;
   int64_t c = 0;
+  int64_t channels = 0;
 };
 
 template <int kHeight, int kCount>
@@ -53,7 +54,12 @@ HWY_INLINE void MultiplyBlock(const Product& p, Lookahead::Walk walk) {
     b += p.b.row_stride;
   } while (--steps != 0);
   const auto store = [&](int v, auto lanes) BOXWRIGHT_INLINE {
-    if (p.add) {
+    if (p.finish != nullptr) {
+      const Activator activate(*p.finish, lanes, p.first_channel);
+      BOXWRIGHT_UNROLL for (int r = 0; r < kHeight; ++r) {
+        lanes.Store(activate(p.add ? hn::Add(sums[r][v], lanes.Load(p.c[r])) : sums[r][v]), p.c[r]);
+      }
+    } else if (p.add) {
       BOXWRIGHT_UNROLL for (int r = 0; r < kHeight; ++r) lanes.AddTo(sums[r][v], p.c[r]);
     } else {
       BOXWRIGHT_UNROLL for (int r = 0; r < kHeight; ++r) lanes.Store(sums[r][v], p.c[r]);
@@ -86,12 +92,17 @@ HWY_NOINLINE void MultiplyBlocks(const Product& first, int64_t blocks, Advance a
     p.a.data += advance.a;
     p.b.data += advance.b;
     p.c.data += advance.c;
+    p.first_channel += advance.channels;
   }
 }
 
 Product Part(const Product& p, int64_t row, int64_t rows, int64_t panel, int64_t columns) {
   const Panels b = {p.b.data + panel * p.b.panel_stride, p.b.row_stride, p.b.panel_stride};
-  return {rows, columns, p.k, p.a.From(row), b, p.c.From(row, panel * kWidth), p.add, p.a_has_zeros};
+  return {rows,     columns,
+          p.k,      p.a.From(row),
+          b,        p.c.From(row, panel * kWidth),
+          p.add,    p.a_has_zeros,
+          p.finish, p.first_channel + panel * kWidth};
 }
 
 // Along the rows of the result, which suits a shallow `b` or a short `a`.
@@ -102,7 +113,7 @@ void MultiplyAcross(const Product& p, Lookahead& lookahead) {
     // Four and three keep the multipliers busier than six and one.
     const int64_t rows = left > kRows && left < 2 * kRows ? left / 2 : std::min<int64_t>(left, kRows);
     if (panels > 0)
-      MultiplyBlocks(Part(p, row, rows, 0, kWidth), panels, {0, p.b.panel_stride, kWidth}, lookahead);
+      MultiplyBlocks(Part(p, row, rows, 0, kWidth), panels, {0, p.b.panel_stride, kWidth, kWidth}, lookahead);
     if (p.n % kWidth != 0) MultiplyBlocks(Part(p, row, rows, panels, p.n % kWidth), 1, {}, lookahead);
     row += rows;
   }
@@ -141,6 +152,7 @@ void Multiply(const Product& p, Lookahead& lookahead) {
     layer.a = p.a.From(0, k);
     layer.b.data += k * p.b.row_stride;
     layer.add = p.add || k > 0;
+    if (k + depth < p.k) layer.finish = nullptr;
     for (int64_t row = 0; row < p.m; row += height) {
       const Product part = Part(layer, row, std::min(height, p.m - row), 0, p.n);
       if (SparseProduct::MaySuit(part) && MultiplySparse(part, lookahead)) continue;

@@ -35,7 +35,9 @@ struct Product {
   Panels b;
   Rows<float> c;
   bool add = false;
-  bool a_has_zeros = false;  // Perhaps enough to be worth skipping, as after a ReLU.
+  bool a_has_zeros = false;        // Perhaps enough to be worth skipping, as after a ReLU.
+  const Affine* finish = nullptr;  // If any, it is applied to the result as that is stored.
+  int64_t first_channel = 0;       // Of `finish`, in the parts that a kernel cuts a product into.
 };
 
 struct ProductKernels {

@@ -22,6 +22,15 @@ struct Rows {
   operator Rows<const T>() const { return {data, stride}; }  // NOLINT(google-explicit-constructor)
 };
 
+// What follows a layer, channel by channel: clamp(scale * raw + shift, low, high).
+struct Affine {
+  const float* scale = nullptr;
+  const float* shift = nullptr;
+  const float* mean = nullptr;
+  float low = 0;
+  float high = 0;
+};
+
 // The storage type that halves memory: the upper half of a float.
 enum class Bfloat16 : uint16_t {};
 

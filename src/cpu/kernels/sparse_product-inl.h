@@ -12,7 +12,7 @@
 #include <bit>
 
 #include "base/arithmetic.h"
-#include "cpu/kernels/lanes-inl.h"
+#include "cpu/kernels/epilogue-inl.h"
 #include "cpu/kernels/product_kernels.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -107,14 +107,16 @@ class SparseProduct {
     const Elements a = p_.a.From(0, first);
     const Rows<float> c = p_.c.From(0, vectors.begin * kLanes);
     const bool add = p_.add || first > 0;
+    const Affine* finish = first + depth_ < p_.k ? nullptr : p_.finish;
+    const int64_t first_channel = p_.first_channel + vectors.begin * kLanes;
     const uint64_t* masks = Masks(first);
     const auto add_rows = [&, rows = p_.m](auto last_lanes) BOXWRIGHT_INLINE {
       for (int64_t row = 0; row < rows; ++row) {
         lookahead.Fetch(steps_a_row);
-        if (add && masks[row] == 0) continue;
+        if (add && masks[row] == 0 && finish == nullptr) continue;
         if (a.column_stride == 1) Prefetch<kLayer>(Hidden(a.From(row + 1).data));
         Prefetch<kCount * kLanes + 1>(Hidden(c[row + 1]));
-        AddRow<kCount>(masks[row], a.From(row), add, last_lanes, Hidden(c[row]));
+        AddRow<kCount>(masks[row], a.From(row), add, last_lanes, finish, first_channel, Hidden(c[row]));
       }
     };
     constexpr int64_t kLastColumn = (kCount - 1) * kLanes;
@@ -151,7 +153,8 @@ class SparseProduct {
   }
 
   template <int kCount, typename Last>
-  HWY_INLINE void AddRow(uint64_t mask, Elements a, bool add, Last last, float* out) const {
+  HWY_INLINE void AddRow(uint64_t mask, Elements a, bool add, Last last, const Affine* finish,
+                         int64_t first_channel, float* out) const {
     Vector sums[kCount];
     BOXWRIGHT_UNROLL for (int v = 0; v < kCount; ++v) {
       sums[v] = !add ? Zero() : v + 1 < kCount ? hn::LoadU(Floats(), out + v * kLanes) : last.Load(out);
@@ -163,6 +166,12 @@ class SparseProduct {
       BOXWRIGHT_UNROLL for (int v = 0; v < kCount; ++v) {
         sums[v] = hn::MulAdd(left, hn::Load(Floats(), right + v * kLanes), sums[v]);
       }
+    }
+    if (finish != nullptr) {
+      BOXWRIGHT_UNROLL for (int v = 0; v + 1 < kCount; ++v) {
+        sums[v] = Activator(*finish, Lanes<true>{v * kLanes, kLanes}, first_channel)(sums[v]);
+      }
+      sums[kCount - 1] = Activator(*finish, last, first_channel)(sums[kCount - 1]);
     }
     BOXWRIGHT_UNROLL for (int v = 0; v + 1 < kCount; ++v) hn::StoreU(sums[v], Floats(), out + v * kLanes);
     last.Store(sums[kCount - 1], out);

@@ -4,15 +4,6 @@
 
 namespace boxwright::cpu {
 
-// What follows a layer, channel by channel: clamp(scale * raw + shift, low, high).
-struct Affine {
-  const float* scale;
-  const float* shift;
-  const float* mean;
-  float low;
-  float high;
-};
-
 // Sums of raw - pivot and of its square. A pivot near the mean keeps the variance accurate.
 struct MomentSums {
   const float* pivot;

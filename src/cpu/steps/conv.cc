@@ -104,17 +104,20 @@ void Conv::ForwardWith(const Pass& pass, Rows<const float> weights) {
     const Range rows = {2 * pairs.begin, std::min(2 * pairs.end, depth())};
     packed.Set(rows, {0, out_}, Elements::Of(weights).From(rows.begin));
   });
+  const bool in_place = forward_.IsIdentity() && input()->channels() == in_ && input()->IsReadInPlace();
   pass.ForEachPiece(tiling_.parts() * output_slices_.count(), [&](const Piece& piece) {
     const Range slice = output_slices_[piece.index % output_slices_.count()];
     tiling_.ForEachTileAndNext(piece.index / output_slices_.count(), [&](Range rows, Range next) {
       Lookahead lookahead;
       source_.ExpectValues(lookahead, forward_.Span(next), {0, in_});
       output().ExpectValues(lookahead, next, slice);
-      output().Fill(piece, rows, slice, [&](Rows<float> out) {
+      output().FillAndFinish(piece, rows, slice, [&](Rows<float> out, const Affine* finish) {
         const bool add = StartTile(rows, next, slice, out, lookahead);
-        const Elements values = Elements::Of(InputTile(piece, forward_, rows, {0, in_}));
-        Multiply({rows.size(), slice.size(), depth(), values, packed.From(slice.begin), out, add, true},
-                 lookahead, tuning().precision);
+        const Elements values = Elements::Of(in_place ? input()->raw().From(rows.begin)
+                                                      : InputTile(piece, forward_, rows, {0, in_}));
+        Multiply(
+            {rows.size(), slice.size(), depth(), values, packed.From(slice.begin), out, add, true, finish},
+            lookahead, tuning().precision);
       });
     });
   });

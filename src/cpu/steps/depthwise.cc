@@ -18,14 +18,7 @@ class Depthwise final : public SlidingStep {
   void Forward(const Pass& pass) override {
     if (!is_three_by_three_) return SlidingStep::Forward(pass);
     ForEachBand(pass, [&](const Piece& piece, Range lines) {
-      for (int64_t line = lines.begin; line < lines.end; ++line) {
-        FillLine(piece, line, [&](Rows<float> out, Lookahead& lookahead) {
-          input()->WithRaw([&]<typename T>(Rows<const T> raw) {
-            DepthwiseKernels<T>::Get().forward({forward().grid.width, channels()}, LinesAround(line, raw),
-                                               Kernel(pass), out, lookahead);
-          });
-        });
-      }
+      for (int64_t line = lines.begin; line < lines.end; ++line) FillLine(pass, piece, line);
     });
   }
 
@@ -47,10 +40,25 @@ class Depthwise final : public SlidingStep {
   bool BackwardReads(int) const override { return true; }
 
  private:
+  // The kernel applies one epilogue: the input's if it has one.
+  void FillLine(const Pass& pass, const Piece& piece, int64_t line) const {
+    Lookahead lookahead = LookBeyond(line);
+    const Affine of_input = input()->epilogue.affine(0);
+    const auto make = [&](Rows<float> out, const Affine* finish = nullptr) {
+      input()->WithRaw([&]<typename T>(Rows<const T> raw) {
+        DepthwiseKernels<T>::Get().forward({forward().grid.width, channels()},
+                                           LinesAround(line, raw, finish != nullptr ? *finish : of_input),
+                                           Kernel(pass), out, lookahead);
+      });
+    };
+    input()->epilogue.empty() ? output().FillAndFinish(piece, PixelsOf(line), {0, channels()}, make)
+                              : output().Fill(piece, PixelsOf(line), {0, channels()}, make);
+  }
+
   template <typename T>
-  ThreeLines<T> LinesAround(int64_t line, Rows<const T> raw) const {
+  ThreeLines<T> LinesAround(int64_t line, Rows<const T> raw, Affine affine) const {
     const auto& [grid, image, stride, taps] = forward();
-    ThreeLines<T> lines = {{}, input()->epilogue.affine(0), image.width, stride, -taps[0].x};
+    ThreeLines<T> lines = {{}, affine, input()->epilogue.empty(), image.width, stride, -taps[0].x};
     for (int i = 0; i < 3; ++i) {
       const int64_t y = line % grid.height * stride + taps[0].y + i;
       if (0 <= y && y < image.height)

@@ -105,8 +105,7 @@ void SlidingStep::ForEachBand(const Pass& pass, const std::function<void(const P
   });
 }
 
-void SlidingStep::FillLine(const Piece& piece, int64_t line,
-                           const std::function<void(Rows<float>, Lookahead&)>& make) const {
+Lookahead SlidingStep::LookBeyond(int64_t line) const {
   const Size size = forward_.grid;
   const Size image = forward_.image;
   const auto lines_read = [&](int64_t last) {
@@ -116,9 +115,8 @@ void SlidingStep::FillLine(const Piece& piece, int64_t line,
   Lookahead lookahead;
   input()->ExpectValues(lookahead, Range{lines_read(line) * image.width, lines_read(line + 1) * image.width},
                         {0, channels()});
-  output().ExpectValues(lookahead, Run((line + 1) * size.width, size.width), {0, channels()});
-  output().Fill(piece, Run(line * size.width, size.width), {0, channels()},
-                [&](Rows<float> out) { make(out, lookahead); });
+  output().ExpectValues(lookahead, PixelsOf(line + 1), {0, channels()});
+  return lookahead;
 }
 
 void SlidingStep::Forward(const Pass& pass) {
@@ -129,9 +127,9 @@ void SlidingStep::Forward(const Pass& pass) {
     std::vector<Tap> taps;
     for (int64_t line = lines.begin; line < lines.end; ++line) {
       cache.Select(forward_, line / size.height, line % size.height, taps);
-      FillLine(piece, line, [&](Rows<float> out, Lookahead& lookahead) {
-        ForwardLine(pass, taps, {line * size.width, (line + 1) * size.width}, out, lookahead);
-      });
+      Lookahead lookahead = LookBeyond(line);
+      output().Fill(piece, PixelsOf(line), {0, channels()},
+                    [&](Rows<float> out) { ForwardLine(pass, taps, PixelsOf(line), out, lookahead); });
     }
   });
 }

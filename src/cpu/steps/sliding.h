@@ -33,9 +33,11 @@ class SlidingStep : public Step {
 
   // Some lines of the output, counted through the batch, for each piece.
   void ForEachBand(const Pass& pass, const std::function<void(const Piece&, Range lines)>& visit) const;
-  // Has make(out, lookahead) give a line of the output, while what the next line needs is fetched.
-  void FillLine(const Piece& piece, int64_t line,
-                const std::function<void(Rows<float>, Lookahead&)>& make) const;
+  // What the line of the output after this one needs.
+  Lookahead LookBeyond(int64_t line) const;
+  Range PixelsOf(int64_t line) const {
+    return {line * forward_.grid.width, (line + 1) * forward_.grid.width};
+  }
 
   const Gather& forward() const { return forward_; }
   int64_t channels() const { return output().channels(); }
