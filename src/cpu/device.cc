@@ -148,7 +148,10 @@ class CpuExecutor final : public Executor {
     Profile* profile = resources_.profile;
     if (profile == nullptr) return;
     const Step& step = StepOf(action);
-    const double operations = 2.0 * products * static_cast<double>(DirectMultiplications(step));
+    // A layer that has been moved before its crop still counts at the size of the crops.
+    const double times = static_cast<double>(ElementCount(shape(step.value()))) /
+                         static_cast<double>(ElementCount(step.output().shape()));
+    const double operations = 2 * products * times * static_cast<double>(step.DirectMultiplications());
     LayerCost& layer = profile->layers[graph_.nodes()[step.value()].layer];
     Cost& cost = action.kind == Action::Kind::kForward ? layer.forward : layer.backward;
     cost = {cost.seconds + stopwatch.Seconds(), cost.operations + operations};
@@ -159,13 +162,6 @@ class CpuExecutor final : public Executor {
     phase.operations += operations;
     if (action.kind != Action::Kind::kAgain)
       phase.bytes = std::max(phase.bytes, program_.usage[slot] * kFloatBytes);
-  }
-
-  // A layer that has been moved before its crop still counts at the size of the crops.
-  int64_t DirectMultiplications(const Step& step) const {
-    if (step.kernel() == nullptr) return 0;
-    const Shape& output = shape(step.value());
-    return ElementCount(output) / output.back() * step.kernel()->size();
   }
 
   const Graph& graph_;

@@ -16,7 +16,7 @@ class Fuser {
         training_(training),
         tuning_(tuning),
         program_(program),
-        patterns_(graph, program.values, training) {}
+        patterns_(graph, program.values, training, tuning) {}
 
   void Add(Value value) {
     const BoundValue& bound = program_.values[value];
@@ -66,12 +66,26 @@ class Fuser {
     epilogue.Absorb(last.op);
     std::vector<Operand> inputs = ConvOperands(last.inputs[0]);
     inputs.push_back(OperandsOf(value)[1 - branch->second]);
-    Tensor& output = NewTensor(value);
-    program_.steps.push_back(MakeResidualConv(std::get<op::Conv>(graph_.nodes()[last.inputs[0]].op),
-                                              std::move(epilogue), op.scale,
-                                              Parts(value, std::move(inputs), output)));
-    program_.tensor_of[value] = &output;
-    open_.insert(&output);
+    Keep(MakeResidualConv(std::get<op::Conv>(graph_.nodes()[last.inputs[0]].op), std::move(epilogue),
+                          op.scale, Parts(value, std::move(inputs), NewTensor(value))));
+  }
+
+  void AddOp(const op::Depthwise& op, Value value) {
+    const auto expansion = patterns_.expansion_of.find(value);
+    if (expansion == patterns_.expansion_of.end()) return AddOp<op::Depthwise>(op, value);
+    const Node& activation = graph_.nodes()[graph_.nodes()[value].inputs[0]];
+    Epilogue epilogue(graph_, activation.channels, training_);
+    epilogue.Absorb(graph_.nodes()[activation.inputs[0]].op);
+    epilogue.Absorb(activation.op);
+    Keep(MakeExpandedDepthwise(std::get<op::Conv>(graph_.nodes()[expansion->second].op), std::move(epilogue),
+                               op, Parts(value, OperandsOf(expansion->second), NewTensor(value))));
+  }
+
+  // Its output stands for its value from now on.
+  void Keep(std::unique_ptr<Step> step, bool is_open = true) {
+    program_.tensor_of[step->value()] = &step->output();
+    if (is_open) open_.insert(&step->output());
+    program_.steps.push_back(std::move(step));
   }
 
   std::vector<Operand> ConvOperands(Value value) const {
@@ -104,21 +118,19 @@ class Fuser {
 
   template <typename T>
   void AddStep(const T& op, Value value, std::vector<Operand> inputs, Tensor& output) {
-    program_.steps.push_back(MakeStep(op, Parts(value, std::move(inputs), output)));
-    program_.tensor_of[value] = &output;
-    if (FeatureOp<T> || OneOf<T, op::SpatialMean, op::JoinRows, op::Columns>) open_.insert(&output);
+    Keep(MakeStep(op, Parts(value, std::move(inputs), output)),
+         FeatureOp<T> || OneOf<T, op::SpatialMean, op::JoinRows, op::Columns>);
   }
 
   void MakePlain(Value value) {
-    if (!program_.tensor_of[value]->epilogue.empty()) program_.tensor_of[value] = &Copy(value, value);
+    if (!program_.tensor_of[value]->epilogue.empty()) Copy(value, value);
   }
 
   // A copy of `source` that will stand for `value`.
   Tensor& Copy(Value source, Value value) {
     const bool flows = program_.values[value].has_gradient && program_.values[source].has_gradient;
     Tensor& output = NewTensor(value, flows);
-    program_.steps.push_back(MakeCopy(Parts(value, {{program_.tensor_of[source], flows}}, output)));
-    open_.insert(&output);
+    Keep(MakeCopy(Parts(value, {{program_.tensor_of[source], flows}}, output)));
     return output;
   }
 

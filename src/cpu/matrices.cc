@@ -42,13 +42,8 @@ void PackedMatrix::Set(Range rows, Range columns, Elements values) const {
   };
   // In the order that the values lie in.
   if (values.column_stride == 1) {
-    for (int64_t row = rows.begin; row < rows.end; row += kLineFloats) {
-      for (int64_t column = columns.begin; column < columns.end; column += width_) {
-        const Extent square = {std::min(kLineFloats, rows.end - row), std::min(width_, columns.end - column)};
-        const Elements from = values.From(row - rows.begin, column - columns.begin);
-        TensorKernels<float>::Get().copy(square, {from.data, from.row_stride}, panel(row, column));
-      }
-    }
+    ProductKernels::Get().pack({rows.size(), columns.size()}, {values.data, values.row_stride},
+                               panel(rows.begin, columns.begin).data, width_ * rows_);
   } else {
     for (int64_t column = columns.begin; column < columns.end; column += width_) {
       const Elements from = values.From(0, column - columns.begin);

@@ -1,8 +1,10 @@
 #include "cpu/patterns.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "cpu/steps/steps.h"
+#include "cpu/steps/three_lines.h"
 
 namespace boxwright::cpu {
 namespace {
@@ -68,10 +70,8 @@ class Finder {
   bool IsBranch(Value sum, int index) const {
     const Value last = Inputs(sum)[index];
     const Value shortcut = Inputs(sum)[1 - index];
-    const auto* norm = OpOf<op::BatchNorm>(last);
-    const bool folds =
-        OpOf<op::Bias>(last) != nullptr || (norm != nullptr && !(training_ && norm->batch_statistics));
-    if (!folds || !HasOneReader(last) || (index == 0 && OpOf<op::Add>(sum)->scale != 1)) return false;
+    if (!IsFixedAffine(last) || !HasOneReader(last) || (index == 0 && OpOf<op::Add>(sum)->scale != 1))
+      return false;
     const Value layer = Inputs(last)[0];
     if (!IsPointwise(layer) || !HasOneReader(layer) || GoesBeforeCrop(layer)) return false;
     const Value source = Inputs(layer)[0];
@@ -85,7 +85,34 @@ class Finder {
            graph_.variables()[OpOf<op::Conv>(layer)->kernel].role == Variable::Role::kTrained;
   }
 
+  // The 1x1 layer whose output, after a fixed affine and an activation, a depthwise layer can make for
+  // itself.
+  std::optional<Value> Expansion(Value value, const Tuning& tuning) const {
+    const auto* depthwise = OpOf<op::Depthwise>(value);
+    if (depthwise == nullptr || !SuitsThreeLines(depthwise->window) || values_[value].has_gradient) return {};
+    const Value wide = Inputs(value)[0];
+    if (OpOf<op::Activation>(wide) == nullptr || !HasOneReader(wide)) return {};
+    const Value affine = Inputs(wide)[0];
+    if (!IsFixedAffine(affine) || !HasOneReader(affine)) return {};
+    const Value layer = Inputs(affine)[0];
+    if (!IsPointwise(layer) || !HasOneReader(layer) || GoesBeforeCrop(layer) ||
+        IsLooseConcat(Inputs(layer)[0]))
+      return {};
+    // Each band makes the lines around its own as well, which only cheap lines and tall bands repay.
+    const Shape& shape = values_[wide].shape;
+    const bool pays = graph_.channels(Inputs(layer)[0]) <= kMostCheapChannels &&
+                      shape[0] * shape[1] >= tuning.min_band_lines * tuning.wanted_pieces();
+    return pays ? std::optional(layer) : std::nullopt;
+  }
+
  private:
+  static constexpr int kMostCheapChannels = 48;
+
+  bool IsFixedAffine(Value value) const {
+    const auto* norm = OpOf<op::BatchNorm>(value);
+    return OpOf<op::Bias>(value) != nullptr || (norm != nullptr && !(training_ && norm->batch_statistics));
+  }
+
   bool IsComputed(Value value) const { return values_[value].needed && !values_[value].fed; }
   bool HasOneReader(Value value) const { return readers_[value].size() == 1 && !values_[value].is_result; }
   int64_t Rows(Value value) const { return ElementCount(values_[value].shape) / values_[value].shape.back(); }
@@ -103,7 +130,8 @@ class Finder {
 
 }  // namespace
 
-Patterns::Patterns(const Graph& graph, const std::vector<BoundValue>& values, bool training)
+Patterns::Patterns(const Graph& graph, const std::vector<BoundValue>& values, bool training,
+                   const Tuning& tuning)
     : plain(values.size()), floats(values.size()) {
   const Finder finder(graph, values, training);
   for (auto value = static_cast<Value>(values.size()) - 1; value >= 0; --value) {
@@ -111,6 +139,10 @@ Patterns::Patterns(const Graph& graph, const std::vector<BoundValue>& values, bo
     floats[value] = finder.IsFloat(value, floats);
     if (finder.IsLooseConcat(value)) deferred.insert(value);
     if (finder.GoesBeforeCrop(value)) before_crop.insert(value);
+    if (const std::optional<Value> layer = finder.Expansion(value, tuning)) {
+      expansion_of[value] = *layer;
+      for (Value next = value; next != *layer;) deferred.insert(next = finder.Inputs(next)[0]);
+    }
     if (finder.OpOf<op::Add>(value) == nullptr) continue;
     for (const int index : {1, 0}) {
       if (branch_of_sum.contains(value) || !finder.IsBranch(value, index)) continue;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/overloaded.h"
+#include "cpu/tuning.h"
 #include "graph/binding.h"
 
 namespace boxwright::cpu {
@@ -19,13 +20,15 @@ concept FeatureOp = EpilogueOp<T> || OneOf<T, op::Conv, op::Depthwise, op::MaxPo
 
 // What in a bound graph is stored or computed otherwise than as it is written.
 struct Patterns {
-  Patterns(const Graph& graph, const std::vector<BoundValue>& values, bool training);
+  Patterns(const Graph& graph, const std::vector<BoundValue>& values, bool training, const Tuning& tuning);
 
   std::vector<bool> plain;   // They are stored with no epilogue.
   std::vector<bool> floats;  // They are stored as floats at any precision.
-  // They are left to their one reader: a concatenation to a 1x1 layer, and a branch to its residual sum.
+  // They are left to their one reader: a concatenation to a 1x1 layer, a branch to its residual sum, and an
+  // expansion to its depthwise layer.
   std::set<Value> deferred;
-  std::map<Value, int> branch_of_sum;  // Which of a sum's inputs is deferred.
+  std::map<Value, int> branch_of_sum;   // Which of a sum's inputs is deferred.
+  std::map<Value, Value> expansion_of;  // For a depthwise layer, the deferred 1x1 one.
   // 1x1 layers on crops. Both are linear, so these run on the smaller map that the crops are cut from.
   std::set<Value> before_crop;
 };

@@ -47,6 +47,10 @@ class Step {
   virtual int64_t Multiplications() const { return 0; }
   // The weights that it multiplies its input by, if any.
   virtual const Variable* kernel() const { return nullptr; }
+  // Those of its layers as they are written, for the profile.
+  virtual int64_t DirectMultiplications() const {
+    return kernel() != nullptr ? output().rows() * kernel()->size() : 0;
+  }
 
   bool learns() const { return kernel() != nullptr && kernel()->role == Variable::Role::kTrained; }
   bool runs_backward() const { return parts_.runs_backward; }

@@ -15,6 +15,7 @@ struct Tuning {
   int64_t tile_floats = 20480;   // What a tile's operands should come to.
   int64_t min_tile_rows = 120;   // Fewer would not repay the reading of a layer's weights.
   int64_t min_slice = 128;       // The narrowest slice of channels.
+  int64_t min_band_lines = 12;   // For two layers to be fused a band at a time.
   int64_t winograd_tiles = 512;  // The most that are transformed at a time.
   double direct_cost = 1.15;     // Of a multiplication in a direct convolution, with its gathering.
 

@@ -10,10 +10,18 @@
 namespace boxwright::testing {
 
 // Cuts even the smallest layer into many parts and tiles, or failing that, slices.
-inline constexpr cpu::Tuning kManyParts = {
-    .pieces = 4, .tile_floats = 64, .min_tile_rows = 5, .min_slice = 1, .direct_cost = 0};
-inline constexpr cpu::Tuning kManySlices = {
-    .pieces = 32, .tile_floats = 64, .min_tile_rows = 40, .min_slice = 1, .direct_cost = 0};
+inline constexpr cpu::Tuning kManyParts = {.pieces = 4,
+                                           .tile_floats = 64,
+                                           .min_tile_rows = 5,
+                                           .min_slice = 1,
+                                           .min_band_lines = 0,
+                                           .direct_cost = 0};
+inline constexpr cpu::Tuning kManySlices = {.pieces = 32,
+                                            .tile_floats = 64,
+                                            .min_tile_rows = 40,
+                                            .min_slice = 1,
+                                            .min_band_lines = 0,
+                                            .direct_cost = 0};
 inline constexpr cpu::Tuning kAlwaysWinograd = {.tile_floats = 4096, .winograd_tiles = 5, .direct_cost = 1e9};
 
 struct Outcome {

@@ -67,6 +67,8 @@ class RandomGraph {
       case 5:
         return net_.Apply(op::Activation{static_cast<ActivationKind>(Pick(0, 2))}, {x});
       case 6:
+        if (OneIn(2))
+          return net_.Depthwise(net_.Relu6(net_.Bias(net_.Conv(x, PickChannels()))), {{3, 3}, Pick(1, 2)});
         return net_.Depthwise(x, PickWindow(shape));
       case 7:
         return net_.Apply(OneIn(2) ? Op(op::MaxPool{PickWindow(shape)}) : op::AveragePool{PickWindow(shape)},

@@ -87,6 +87,9 @@ TEST_P(Windows, DepthwiseAndPools) {
   ScoreBothWays(net_.Apply(op::MaxPool{GetParam().window}, {Learned()}));
   ScoreBothWays(net_.Apply(op::AveragePool{GetParam().window}, {Learned()}));
   net_.Score(net_.Depthwise(net_.Input(GetParam().input), GetParam().window));
+  // In inference an expansion is made inside the depthwise layer.
+  const Value wide = net_.Relu6(net_.Norm(net_.Conv(net_.Bias(Learned()), GetParam().outputs), {false}));
+  net_.Score(net_.Relu(net_.Bias(net_.Depthwise(wide, GetParam().window))));
   EXPECT_EQ(Disagreement(net_), "");
 }
 

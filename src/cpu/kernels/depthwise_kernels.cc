@@ -19,10 +19,11 @@ constexpr int kSide = 3;
 // Of the lookahead, for each vector of a loop: enough to fetch two vectors.
 constexpr int kSteps = kLanes == 16 ? 2 : 1;
 
-template <int kStride, bool kFollows, typename Lanes, typename T>
-HWY_NOINLINE void ForwardSegment(const ThreeLines<T>& in, int64_t channels, Range pixels, Lanes lanes,
-                                 Lookahead::Walk walk, Rows<const float> weights, Rows<float> out) {
-  const Activator activate(in.affine, lanes);
+template <int kStride, bool kOfInput, typename Lanes, typename T>
+HWY_NOINLINE void ForwardSegment(const ThreeLines<T>& in, Range pixels, Lanes lanes, Lookahead::Walk walk,
+                                 Rows<const float> weights, Rows<float> out) {
+  const Affine* affine = kOfInput ? in.of_input : in.of_output;
+  const Activator activate = affine != nullptr ? Activator(*affine, lanes) : Activator();
   const T* lines[kSide];
   Vector weight[kSide][kSide];
   BOXWRIGHT_UNROLL for (int y = 0; y < kSide; ++y) {
@@ -36,14 +37,15 @@ HWY_NOINLINE void ForwardSegment(const ThreeLines<T>& in, int64_t channels, Rang
   constexpr int kOpen = (kSide + kStride - 1) / kStride;
   Vector sums[kOpen] = {};
   const int64_t width = in.width;
+  const int64_t pixel_stride = in.pixel_stride;
   int64_t column = (pixels.begin - kOpen) * kStride + kSide - in.before;
   const auto advance = [&]() BOXWRIGHT_INLINE {
     BOXWRIGHT_UNROLL for (int i = 0; i < kOpen; ++i) sums[i] = i + 1 < kOpen ? sums[i + 1] : Zero();
     BOXWRIGHT_UNROLL for (int x = kSide - kStride; x < kSide; ++x, ++column) {
       if (HWY_UNLIKELY(column < 0 || column >= width)) continue;
       BOXWRIGHT_UNROLL for (int y = 0; y < kSide; ++y) {
-        const Vector stored = lanes.Load(lines[y] + column * channels);
-        const Vector value = kFollows ? stored : activate(stored);
+        const Vector stored = lanes.Load(lines[y] + column * pixel_stride);
+        const Vector value = kOfInput ? activate(stored) : stored;
         BOXWRIGHT_UNROLL for (int i = 0; i * kStride <= x; ++i) {
           sums[i] = hn::MulAdd(weight[y][x - i * kStride], value, sums[i]);
         }
@@ -55,7 +57,7 @@ HWY_NOINLINE void ForwardSegment(const ThreeLines<T>& in, int64_t channels, Rang
     BOXWRIGHT_UNROLL for (int i = 0; i < kStride * kStride * kSteps; ++i) walk.Step();
     __builtin_prefetch(out[pixel] + lanes.first + kLineFloats, 1);
     advance();
-    lanes.Store(kFollows ? activate(sums[0]) : sums[0], out[pixel]);
+    lanes.Store(kOfInput ? sums[0] : activate(sums[0]), out[pixel]);
   }
 }
 
@@ -69,7 +71,7 @@ void Forward(Extent extent, const ThreeLines<T>& in, Rows<const float> weights, 
     using Lanes = decltype(lanes);
     constexpr std::array kSegments = {ForwardSegment<1, false, Lanes, T>, ForwardSegment<1, true, Lanes, T>,
                                       ForwardSegment<2, false, Lanes, T>, ForwardSegment<2, true, Lanes, T>};
-    kSegments[2 * (in.stride - 1) + in.follows](in, extent.channels, pixels, lanes, walk, weights, out);
+    kSegments[2 * (in.stride - 1) + (in.of_input != nullptr)](in, pixels, lanes, walk, weights, out);
   });
 }
 

@@ -11,11 +11,13 @@ namespace boxwright::cpu {
 template <typename T>
 struct ThreeLines {
   std::array<const T*, 3> raw;  // Null outside the image.
-  Affine affine;
-  bool follows;  // The affine is the output's, and not the input's.
+  int64_t pixel_stride;
   int64_t width;
   int stride;  // 1 or 2.
   int before;  // The padding on the left.
+  // At most one epilogue: that of the input, or that of the output.
+  const Affine* of_input = nullptr;
+  const Affine* of_output = nullptr;
 };
 
 // A window's taps, which hold the gradient of its output. They are a rectangle, line by line.

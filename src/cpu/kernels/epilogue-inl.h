@@ -6,6 +6,8 @@
 #define BOXWRIGHT_CPU_KERNELS_EPILOGUE_INL_H
 #endif
 
+#include <cmath>
+
 #include "cpu/kernels/lanes-inl.h"
 #include "cpu/kernels/tensor_kernels.h"
 
@@ -14,6 +16,9 @@ namespace boxwright::cpu::HWY_NAMESPACE {
 
 struct Activator {
   Vector scale, shift, low, high;
+
+  // It changes nothing.
+  HWY_INLINE Activator() : scale(All(1)), shift(Zero()), low(All(-INFINITY)), high(All(INFINITY)) {}
 
   template <typename Lanes>
   HWY_INLINE Activator(const Affine& affine, Lanes lanes, int64_t first_channel = 0)

@@ -161,6 +161,18 @@ void Multiply(const Product& p, Lookahead& lookahead) {
   }
 }
 
+void PackPanels(Extent extent, Rows<const float> in, float* out, int64_t panel_stride) {
+  ForEachBlock(extent, [&](int64_t first, auto count, auto lanes) BOXWRIGHT_INLINE {
+    float* to = out + lanes.first / kWidth * panel_stride + lanes.first % kWidth;
+    // Weights come from main memory, and the processor does not foresee the order of a block.
+    const float* next = in[first + count] + lanes.first * count;
+    for (int64_t row = 0; row < count; ++row) {
+      __builtin_prefetch(next + row * kLanes);
+      hn::StoreU(lanes.Load(in[first + row]), Floats(), to + (first + row) * kWidth);
+    }
+  });
+}
+
 void TransposeInto(Extent extent, Rows<const float> in, bool add, Rows<float> out) {
   ForEachVector(extent.channels, [&](auto across) BOXWRIGHT_INLINE {
     ForEachVector(extent.rows, [&](auto down) BOXWRIGHT_INLINE {
@@ -180,7 +192,7 @@ void TransposeInto(Extent extent, Rows<const float> in, bool add, Rows<float> ou
 }  // namespace
 
 const ProductKernels* ProductTable() {
-  static constexpr ProductKernels kTable = {kWidth, Multiply, TransposeInto};
+  static constexpr ProductKernels kTable = {kWidth, Multiply, PackPanels, TransposeInto};
   return &kTable;
 }
 

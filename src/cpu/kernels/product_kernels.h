@@ -43,6 +43,8 @@ struct Product {
 struct ProductKernels {
   int64_t panel_width;
   void (*multiply)(const Product&, Lookahead&);
+  // Lays rows out in panels, which are `panel_stride` apart.
+  void (*pack)(Extent, Rows<const float> in, float* out, int64_t panel_stride);
   // out = in transposed, or that added to out. The extent is that of `in`.
   void (*transpose)(Extent, Rows<const float> in, bool add, Rows<float> out);
 

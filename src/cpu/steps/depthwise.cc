@@ -2,6 +2,7 @@
 
 #include "cpu/steps/sliding.h"
 #include "cpu/steps/steps.h"
+#include "cpu/steps/three_lines.h"
 
 namespace boxwright::cpu {
 namespace {
@@ -11,7 +12,7 @@ class Depthwise final : public SlidingStep {
   Depthwise(const op::Depthwise& op, StepParts parts)
       : SlidingStep(op.window, 0, 1, std::move(parts)),
         kernel_(variable(op.kernel)),
-        is_three_by_three_(op.window.size == Size{3, 3} && op.window.dilation == 1 && op.window.stride <= 2) {
+        is_three_by_three_(SuitsThreeLines(op.window)) {
     if (runs_backward()) workspace.size = backward_pieces() * RoundUp(kernel_.size(), kLineFloats);
   }
 
@@ -43,28 +44,20 @@ class Depthwise final : public SlidingStep {
   // The kernel applies one epilogue: the input's if it has one.
   void FillLine(const Pass& pass, const Piece& piece, int64_t line) const {
     Lookahead lookahead = LookBeyond(line);
+    const bool is_raw = !input()->epilogue.empty();
     const Affine of_input = input()->epilogue.affine(0);
     const auto make = [&](Rows<float> out, const Affine* finish = nullptr) {
       input()->WithRaw([&]<typename T>(Rows<const T> raw) {
-        DepthwiseKernels<T>::Get().forward({forward().grid.width, channels()},
-                                           LinesAround(line, raw, finish != nullptr ? *finish : of_input),
-                                           Kernel(pass), out, lookahead);
+        ThreeLines<T> seen = LinesAround<T>(forward(), line, channels(),
+                                            [&](int64_t at) { return raw[at * forward().image.width]; });
+        seen.of_input = is_raw ? &of_input : nullptr;
+        seen.of_output = finish;
+        DepthwiseKernels<T>::Get().forward({forward().grid.width, channels()}, seen, Kernel(pass), out,
+                                           lookahead);
       });
     };
-    input()->epilogue.empty() ? output().FillAndFinish(piece, PixelsOf(line), {0, channels()}, make)
-                              : output().Fill(piece, PixelsOf(line), {0, channels()}, make);
-  }
-
-  template <typename T>
-  ThreeLines<T> LinesAround(int64_t line, Rows<const T> raw, Affine affine) const {
-    const auto& [grid, image, stride, taps] = forward();
-    ThreeLines<T> lines = {{}, affine, input()->epilogue.empty(), image.width, stride, -taps[0].x};
-    for (int i = 0; i < 3; ++i) {
-      const int64_t y = line % grid.height * stride + taps[0].y + i;
-      if (0 <= y && y < image.height)
-        lines.raw.at(i) = raw[(line / grid.height * image.height + y) * image.width];
-    }
-    return lines;
+    is_raw ? output().Fill(piece, PixelsOf(line), {0, channels()}, make)
+           : output().FillAndFinish(piece, PixelsOf(line), {0, channels()}, make);
   }
 
   void ForwardLine(const Pass& pass, std::span<const Tap> taps, Range pixels, Rows<float> out,

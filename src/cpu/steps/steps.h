@@ -15,6 +15,10 @@ std::unique_ptr<Step> MakeCopy(StepParts parts);
 // run backward it must learn, and its output must have an activation alone.
 std::unique_ptr<Step> MakeResidualConv(const op::Conv& op, Epilogue epilogue, float scale, StepParts parts);
 
+// A 1x1 layer with an epilogue that needs no moments, and then a 3x3 depthwise one. It cannot run backward.
+std::unique_ptr<Step> MakeExpandedDepthwise(const op::Conv& conv, Epilogue epilogue,
+                                            const op::Depthwise& depthwise, StepParts parts);
+
 // These apply the epilogues of their inputs.
 // A 1x1 layer may have up to kMostConvInputs, which it joins along their channels. All or none take a
 // gradient.
