@@ -50,7 +50,7 @@ constexpr InertSetting kInertSettings[] = {
 
     {"TrainEvalPipelineConfig.graph_rewriter",
      "training is not quantisation-aware, as in the original on TensorFlow 2", "Remove it."},
-    {"TrainConfig.use_bfloat16", "it is for TPUs", "Remove it. Training is in f32."},
+    {"TrainConfig.use_bfloat16", "it is for TPUs", "Remove it. For bf16 on a CPU, give --precision bf16."},
     {"TrainConfig.max_number_of_boxes", "the limit that counts is that of the input reader",
      "Set max_number_of_boxes in train_input_reader."},
     {"TrainConfig.load_all_detection_checkpoint_vars", "fine_tune_checkpoint_type alone says what is loaded",

@@ -139,7 +139,7 @@ PackedMatrix Conv::Transposed(const Pass& pass, const Sweep& sweep) const {
   return {pass.arena + workspace.offset + sweep.transposed_offset, sweep.share.channels, tuning().precision};
 }
 
-// A ReLU zeroes half of a layer's gradient, but far less of a residual sum or of its gradient.
+// A ReLU zeroes half of a layer's gradient, but far less of a residual sum, which has no bias or batch norm.
 PartialGradients Conv::Partials(const Pass& pass, const Sweep& sweep) const {
   const Epilogue& epilogue = output().epilogue;
   const bool gradient_leads =
