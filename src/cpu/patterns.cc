@@ -41,7 +41,8 @@ class Finder {
     };
     const bool is_feature =
         std::visit([]<typename T>(const T&) { return FeatureOp<T>; }, graph_.nodes()[value].op);
-    return !is_feature || values_[value].fed || IsPlain(value) ||
+    // A single channel is a loss or a score, whose sums may cancel.
+    return !is_feature || graph_.channels(value) == 1 || values_[value].fed || IsPlain(value) ||
            std::ranges::any_of(readers_[value], needs_floats);
   }
 

@@ -21,8 +21,9 @@ struct Run {
   Run(Range range) : first(range.begin), count(range.size()) {}  // NOLINT(google-explicit-constructor)
 };
 
-// A step's result. Only the raw output is stored: readers apply the epilogue to a tile as they load it, and
-// what batch norm must add up is added up as tiles are stored. So each layer crosses memory once each way.
+// A step's result. In training only the raw output is stored: readers apply the epilogue to a tile as they
+// load it, and what batch norm must add up is added up as tiles are stored. So each layer crosses memory once
+// each way.
 class Tensor {
  public:
   Tensor(const Graph& graph, Shape shape, Precision precision, bool has_gradient, bool training);

@@ -10,6 +10,9 @@ namespace boxwright::cpu {
 
 // How work is cut up. It fixes the order of every sum, so results depend on it and not on the threads.
 struct Tuning {
+  // Raised when the kernels or these figures change the order of a sum.
+  static constexpr int kVersion = 2;
+
   int pieces = 32;  // The most that one loop is cut into. A power of two.
   Precision precision = Precision::kF32;
   int64_t tile_floats = 20480;   // What a tile's operands should come to.
@@ -22,7 +25,7 @@ struct Tuning {
   // What a large loop should have at the least, even at some cost.
   int64_t wanted_pieces() const { return std::max(pieces / 4, 1); }
 
-  // Then two pieces a thread are wanted, or one where there are many.
+  // So that wanted_pieces() is twice the threads, or their number where they are many.
   static int PiecesFor(int threads) {
     const auto count = static_cast<int>(std::bit_ceil(unsigned(threads)));
     return std::clamp(8 * count, 32, std::max(128, 4 * count));

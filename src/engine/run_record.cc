@@ -34,6 +34,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRecord, dialect, seed, position, batch_siz
 void AddRunRecord(const RunRecord& record, CheckpointWriter& checkpoint) {
   nlohmann::json json = record;
   json["precision"] = Name(record.precision);
+  json["kernels"] = record.kernels;
   json["format"] = kFormat;
   checkpoint.AddString(kPath, json.dump());
 }
@@ -51,6 +52,7 @@ std::optional<RunRecord> ReadRunRecord(const CheckpointReader& checkpoint) {
     if (std::ranges::none_of(json, &nlohmann::json::is_number_float)) {
       auto record = json.get<RunRecord>();
       record.precision = PrecisionIn(json, checkpoint);
+      record.kernels = json.value("kernels", record.kernels);
       return record;
     }
   } catch (const nlohmann::json::exception& error) {

@@ -23,6 +23,7 @@ struct RunRecord {
   int pieces = 0;
   std::string instruction_set;
   Precision precision = Precision::kF32;
+  int kernels = 1;  // Their version. Records of the first have neither this nor a precision.
 
   bool operator==(const RunRecord&) const = default;
 };

@@ -26,8 +26,10 @@ std::string SetToKeep(const RunRecord& record) {
 RunChoices::RunChoices(std::optional<RunRecord> saved, std::string where, const MachineOptions& machine,
                        std::optional<uint64_t> seed)
     : saved_(std::move(saved)), where_(std::move(where)), machine_(machine) {
-  record_ = saved_.value_or(RunRecord{.pieces = cpu::Tuning::PiecesFor(machine.ThreadCount()),
-                                      .precision = machine.ChosenPrecision()});
+  record_ = saved_.value_or(RunRecord{.precision = machine.ChosenPrecision()});
+  // Other kernels cannot repeat the run in any case, and make something else of its pieces.
+  if (std::exchange(record_.kernels, cpu::Tuning::kVersion) != cpu::Tuning::kVersion || !saved_)
+    record_.pieces = cpu::Tuning::PiecesFor(machine.ThreadCount());
   const Precision precision = machine.precision.value_or(record_.precision);
   record_.instruction_set =
       cpu::UsedInstructionSet(machine.instruction_set.value_or(SetToKeep(record_)), precision);
@@ -68,13 +70,15 @@ Findings RunChoices::Departures() const {
     changes.push_back(
         fmt::format("precision {} is now {}", Name(saved_->precision), Name(record_.precision)));
   }
+  compare("version of the kernels", &RunRecord::kernels);
   compare("batch size", &RunRecord::batch_size);
   compare("number of records", &RunRecord::records);
   compare("images at once", &RunRecord::micro_batch);
   if (changes.empty()) return {};
   return {{Severity::kWarning, "resume-differs", where_,
            fmt::format("the run will not repeat an unbroken one exactly: {}", fmt::join(changes, "; ")),
-           "Nothing is lost. To repeat it, resume with the same flags, memory and kind of processor."}};
+           "Nothing is lost. To repeat it, resume with the same flags, memory, Boxwright and kind of "
+           "processor."}};
 }
 
 }  // namespace boxwright

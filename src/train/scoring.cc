@@ -37,12 +37,11 @@ class Scorer {
 
   std::optional<ScoreResult> Once(const std::string& prefix) {
     const CheckpointReader checkpoint(prefix);
-    if (!survey_) observer_.Report(CompareWithRun(job_, ParentFolder(prefix)));
+    observer_.Report(CompareWithRun(job_, ParentFolder(prefix)));
     TrainedModel model(job_, checkpoint, options_.machine, observer_);
-    Evaluator evaluator(model.runner(), job_.model, job_.eval_input.value(), job_.eval, job_.labels,
+    Evaluator evaluator(model.runner(), job_.model, input_, job_.eval, job_.labels,
                         job_.train.add_regularization_loss);
-    if (!survey_) survey_ = evaluator.input().Survey();
-    const PassPlan pass = PlanEvaluation(job_, model.rig(), *survey_).pass;
+    const PassPlan pass = PlanEvaluation(job_, model.rig(), evaluator.input().Survey()).pass;
     evaluator.SetPace(pass.images, pass.readers);
     const int64_t step = ReadStep(checkpoint).value_or(0);
     std::optional<Evaluation> evaluation = Score(evaluator, model.weights(), step, observer_);
@@ -60,6 +59,8 @@ class Scorer {
   }
 
   std::optional<ScoreResult> Watch(const std::string& folder) {
+    // The records may change while it waits, so each checkpoint indexes them anew.
+    input_.index = nullptr;
     std::optional<ScoreResult> last;
     while (!last || !IsFinal(last->step)) {
       const std::optional<std::string> prefix = Await(folder, last);
@@ -106,7 +107,7 @@ class Scorer {
   const ScoreOptions& options_;
   Observer& observer_;
   EvaluationLog log_;
-  std::optional<InputSurvey> survey_;  // From the first checkpoint on.
+  InputSettings input_ = job_.eval_input.value();
   Stopwatch since_scoring_;
   std::pair<std::string, int64_t> peeked_;
 };

@@ -107,6 +107,17 @@ def test_it_waits_for_each_checkpoint_until_the_last_step(job):
     assert {1, 3} <= read_events(job.folder / "scores/eval")[MAP_50].keys()
 
 
+def test_records_that_change_while_it_waits_are_read_afresh(job):
+    records = job.folder / "test.record"
+    override = "eval_config { eval_interval_secs: 0 }"
+    with job.start("eval", "--checkpoint_dir=new", run="scores", override=override) as process:
+        await_line(process, "Waiting")
+        records.write_bytes(records.read_bytes() * 2)
+        job.train("--eval_every_n=0", run="new")
+        result = finish(process)
+    assert (result.status, result.json["photos"]) == (0, 2 * TEST_PHOTOS)
+
+
 def test_waiting_ends_on_a_signal_with_the_last_scores(job):
     with job.start("eval", "--checkpoint_dir=run", "--num_train_steps=1000") as process:
         await_line(process, "Waiting")

@@ -31,7 +31,8 @@ TEST(RunRecord, OneWithoutAPrecisionOpensWholeAsF32) {
 
 TEST(RunRecord, KeepsItsPrecision) {
   for (const Precision precision : {Precision::kF32, Precision::kBf16}) {
-    const RunRecord record = {.batch_size = 8, .instruction_set = "amx", .precision = precision};
+    const RunRecord record = {
+        .batch_size = 8, .instruction_set = "amx", .precision = precision, .kernels = 2};
     CheckpointWriter writer;
     AddRunRecord(record, writer);
     EXPECT_EQ(WrittenAndRead(writer), record);

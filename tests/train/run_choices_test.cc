@@ -24,6 +24,17 @@ TEST(RunChoices, ARunResumesWithoutAWarningOnEverySetAndInEitherPrecision) {
   }
 }
 
+TEST(RunChoices, ARunKeepsItsPiecesUnlessEarlierKernelsMadeIt) {
+  RunRecord saved = NewRun({.threads = 2});
+  EXPECT_EQ(RunChoices(saved, "", {.threads = 16}, 0).record().pieces, saved.pieces);
+  saved.kernels = 1;
+  RunChoices resumed(saved, "", {.threads = 16}, 0);
+  EXPECT_EQ(resumed.record(), NewRun({.threads = 16}));
+  EXPECT_GT(resumed.record().pieces, saved.pieces);
+  ASSERT_EQ(resumed.Departures().size(), 1);
+  EXPECT_THAT(resumed.Departures()[0].message, ::testing::HasSubstr("version of the kernels"));
+}
+
 TEST(RunChoices, ARunThatTurnsToBfloat16TakesTheBestSetUnlessItWasHeldToLess) {
   const auto turned = [](const MachineOptions& first) {
     return RunChoices(NewRun(first), "", {.precision = Precision::kBf16}, 0).record().instruction_set;

@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 
 #include "base/arithmetic.h"
 #include "cpu/kernels/epilogue-inl.h"
