@@ -27,11 +27,11 @@ class Workload:
     sample_1_of_n: int  # Of the 72 photos.
     batches: tuple[int, ...]  # The peers try each.
     # Ours is timed from outside. A run of several rounds, less a run of one, leaves out its start-up.
-    rounds: int = 1
+    rounds: int
 
 
 SSD = Workload(1, (4, 8), rounds=6)
-WORKLOADS = dict(zip(MODELS, (SSD, SSD, Workload(24, (1,), rounds=3), Workload(36, (1,))), strict=True))
+WORKLOADS = dict(zip(MODELS, (SSD, SSD, Workload(24, (1,), rounds=3), Workload(36, (1,), rounds=2)), strict=True))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -91,11 +91,8 @@ class Bench:
         for command, seconds_of in zip(COMMANDS, (self.evaluate, self.detect), strict=True):
             # The longer run comes first, so that a cold start counts against us.
             whole = seconds_of(rounds)
-            if rounds == 1:
-                yield Timing(command, len(self.photos) / whole, whole, "start-up included")
-            else:
-                once = seconds_of(1)
-                yield Timing(command, (rounds - 1) * len(self.photos) / (whole - once), once, "")
+            once = seconds_of(1)
+            yield Timing(command, (rounds - 1) * len(self.photos) / (whole - once), once, "")
 
     def peer(self, name: str, words: list[str], environment: dict[str, str]) -> list[Timing]:
         script = ROOT / f"bench/peers/infer_{name}.py"
