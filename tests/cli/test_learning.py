@@ -112,12 +112,12 @@ def test_inception_resnet_learns_a_few_photos_by_heart(learn, shared, tmp_path):
         # Most anchors are larger than these photos, and would otherwise never be trained.
         "model { faster_rcnn { second_stage_batch_size: 12 clip_anchors_to_image: true } }"
         "train_config { optimizer { adam_optimizer { learning_rate { cosine_decay_learning_rate {"
-        "learning_rate_base: 2e-4 total_steps: 400 warmup_learning_rate: 1e-5 warmup_steps: 20 } } } } }",
+        "learning_rate_base: 2e-4 total_steps: 500 warmup_learning_rate: 1e-5 warmup_steps: 20 } } } } }",
         num_classes=1,
         height=160,
         width=160,
         initial_crop_size=7,
         first_stage_max_proposals=60,
-        num_steps=400,
+        num_steps=500,
     )
     assert score >= 0.95
