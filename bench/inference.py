@@ -31,7 +31,9 @@ class Workload:
 
 
 SSD = Workload(1, (4, 8), rounds=6)
-WORKLOADS = dict(zip(MODELS, (SSD, SSD, Workload(24, (1,), rounds=3), Workload(36, (1,), rounds=2)), strict=True))
+WORKLOADS = dict(
+    zip(MODELS, (SSD, SSD, Workload(24, (1,), rounds=3), Workload(36, (1,), rounds=2)), strict=True)
+)
 
 
 @dataclasses.dataclass(frozen=True)
