@@ -11,20 +11,21 @@ dependencies:
   - ccache=4.14
   # Libraries
   - libhwy=1.4
-  - libprotobuf=7.35
+  - libprotobuf=6.33
   - libjpeg-turbo=3.2
   - libpng=1.6
   - zlib=1.3
   - snappy=1.2
   - libcrc32c=1.1
   - cli11=2.7
-  - fmt=12.2
+  - fmt=12.1
   - indicators=2.3
   - nlohmann_json=3.12
   - libgd=2.3
   - libcurl=8.23
   - pugixml=1.15
   - yaml-cpp=0.8
+  - libgoogle-cloud-storage-devel=3.3
   # Tests
   - gtest=1.17
   - gmock=1.17
