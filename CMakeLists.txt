@@ -3,21 +3,14 @@ project(boxwright VERSION 0.1.0 LANGUAGES C CXX)
 
 option(BOXWRIGHT_TESTS "Build the tests" ON)
 
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
-endif()
-set(CMAKE_CXX_STANDARD 20)
-set(CMAKE_CXX_STANDARD_REQUIRED ON)
-set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+include(cmake/Language.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Fingerprint.cmake)
 include(cmake/Rooms.cmake)
 
-# A room may use only the rooms before it.
+# A room may use only the rooms before it. src/torch is a project of its own.
 set(BOXWRIGHT_ROOMS
     base detection graph cpu storage formats imaging models data engine config train check plan prepare cli)
 

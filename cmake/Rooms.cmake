@@ -1,5 +1,6 @@
 add_library(boxwright_options INTERFACE)
-target_include_directories(boxwright_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
+cmake_path(SET sources NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../src)
+target_include_directories(boxwright_options INTERFACE ${sources})
 # Without contraction, scalar arithmetic rounds alike on every processor; kernels ask for FMA by name.
 target_compile_options(boxwright_options INTERFACE -Wall -Wextra -Wshadow -Wno-sign-compare
                        -Wno-missing-field-initializers -ffp-contract=off)

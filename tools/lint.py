@@ -12,6 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
+TREES = [BUILD, BUILD / "torch"]
 PASSED = BUILD / "clang-tidy-passed"
 SOURCE_FOLDERS = [ROOT / name for name in ("bench", "src", "tests", "tools")]
 SCRIPTS = [ROOT / name for name in ("run", ".ci/run", "bench/peers/install", "tools/parity/install_slim")]
@@ -45,10 +46,11 @@ def compiler_flags() -> list[str]:
 def included_files() -> dict[Path, list[Path]]:
     """For each object file, what the build read to make it, but for the environment's headers."""
     included = {}
-    for paragraph in output("ninja", "-C", BUILD, "-t", "deps").strip().split("\n\n"):
-        title, *names = paragraph.splitlines()
-        paths = (BUILD / name.strip() for name in names if "/.env/" not in name)
-        included[BUILD / title.partition(": #deps")[0]] = sorted(paths)
+    for tree in TREES:
+        for paragraph in output("ninja", "-C", tree, "-t", "deps").strip().split("\n\n"):
+            title, *names = paragraph.splitlines()
+            paths = (tree / name.strip() for name in names if not re.search(r"/\.env(-torch)?/", name))
+            included[tree / title.partition(": #deps")[0]] = sorted(paths)
     return included
 
 
@@ -62,10 +64,13 @@ def clang_tidy(files: list[Path], jobs: int) -> bool:
     # Generated and installed headers are not ours to lint.
     ours = f"^{re.escape(str(ROOT))}/({'|'.join(folder.name for folder in SOURCE_FOLDERS)})/"
     flags = [f"--extra-arg={flag}" for flag in compiler_flags()]
-    command = ["clang-tidy", "--quiet", f"-p={BUILD}", f"--header-filter={ours}", *flags]
+    command = ["clang-tidy", "--quiet", f"--header-filter={ours}", *flags]
     settings = [ROOT / "environment-dev.yml", ROOT / ".clang-tidy", *(ROOT / "tests").rglob(".clang-tidy")]
+    # A file that both trees build is linted as the program's.
     entries = {
-        Path(entry["file"]): entry for entry in json.loads((BUILD / "compile_commands.json").read_text())
+        Path(entry["file"]): entry
+        for tree in reversed(TREES)
+        for entry in json.loads((tree / "compile_commands.json").read_text())
     }
     included = included_files()
     PASSED.mkdir(exist_ok=True)
@@ -74,13 +79,14 @@ def clang_tidy(files: list[Path], jobs: int) -> bool:
         if file not in entries:
             print(f"{file}: no target builds this file", flush=True)
             return False
-        inputs = [*settings, *included[BUILD / entries[file]["output"]]]
+        tree = Path(entries[file]["directory"])
+        inputs = [*settings, *included[tree / entries[file]["output"]]]
         state = repr((command, entries[file]["command"], [digest(path) for path in inputs]))
         stamp = PASSED / hashlib.sha256(state.encode()).hexdigest()
         if stamp.exists():
             return True
         result = subprocess.run(
-            [*command, file], capture_output=True, text=True, errors="replace", check=False
+            [*command, f"-p={tree}", file], capture_output=True, text=True, errors="replace", check=False
         )
         report = result.stdout + result.stderr if result.returncode else ""
         print(f"clang-tidy {file.relative_to(ROOT)}\n{report}", end="", flush=True)

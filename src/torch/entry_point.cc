@@ -1,0 +1,5 @@
+#include "torch/entry_point.h"
+
+#include "fingerprint.h"
+
+const char* BoxwrightFingerprint() { return kFingerprint; }
