@@ -20,7 +20,10 @@ std::string ItemPath(std::string_view list, int index) { return fmt::format("{}[
 class PlaceRecorder {
  public:
   PlaceRecorder(Places& places, const SourceText& source)
-      : entries_(places.entries_), text_(++places.texts_), source_(source) {}
+      : entries_(places.entries_),
+        text_(++places.texts_),
+        source_(source),
+        lists_(MeasureLists(source.text())) {}
 
   void Replay(const pb::Message& transcript, const pb::TextFormat::ParseInfoTree& tree,
               const pb::Descriptor& type, const std::string& parent) {
@@ -46,8 +49,8 @@ class PlaceRecorder {
  private:
   using Occurrence = std::tuple<int, int, int, const pb::FieldDescriptor*>;
 
-  static std::vector<Occurrence> InOrder(const pb::Message& transcript,
-                                         const pb::TextFormat::ParseInfoTree& tree) {
+  std::vector<Occurrence> InOrder(const pb::Message& transcript,
+                                  const pb::TextFormat::ParseInfoTree& tree) const {
     std::vector<const pb::FieldDescriptor*> fields;
     transcript.GetReflection()->ListFields(transcript, &fields);
     std::vector<Occurrence> occurrences;
@@ -55,10 +58,10 @@ class PlaceRecorder {
       // A mention such as "field: [1, 2]" holds several values.
       const int count = transcript.GetReflection()->FieldSize(transcript, field);
       for (int mention = 0, index = 0; index < count; ++mention) {
-        const pb::TextFormat::FieldLocation location = tree.GetFieldLocation(field, mention).value();
-        for (size_t i = 0; i < location.values.size(); ++i) {
-          occurrences.emplace_back(location.name.start.line, location.name.start.column, index++, field);
-        }
+        const pb::TextFormat::ParseLocation name = tree.GetLocation(field, mention);
+        const auto list = lists_.find({name.line, name.column});
+        for (int left = list == lists_.end() ? 1 : list->second; left > 0 && index < count; --left)
+          occurrences.emplace_back(name.line, name.column, index++, field);
       }
     }
     std::ranges::sort(occurrences);
@@ -126,6 +129,7 @@ class PlaceRecorder {
   decltype(Places::entries_)& entries_;
   int text_;
   const SourceText& source_;
+  ListLengths lists_;
   Findings findings_;
 };
 
