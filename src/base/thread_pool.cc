@@ -3,6 +3,7 @@
 #include <chrono>
 #include <utility>
 
+#include "base/arithmetic.h"
 #include "base/error.h"
 #include "base/stopwatch.h"
 
@@ -41,6 +42,7 @@ void AwaitChange(const std::atomic<uint32_t>& word, uint32_t old) {
 
 ThreadPool::ThreadPool(int threads) {
   Require(threads >= 1, "a thread pool needs a thread");
+  shares_ = std::vector<Share>(threads);
   for (int worker = 1; worker < threads; ++worker) threads_.emplace_back([this, worker] { Serve(worker); });
 }
 
@@ -55,8 +57,12 @@ void ThreadPool::ParallelFor(int64_t count, const Task& task) {
   Require(task_ == nullptr, "ParallelFor does not nest");
   const Stopwatch stopwatch;
   task_ = &task;
-  count_ = count;
-  next_ = 0;
+  failure_index_ = count;
+  for (int worker = 0; worker < size(); ++worker) {
+    const Range share = EvenPart(count, size(), worker);
+    shares_[worker].next = share.begin;
+    shares_[worker].end = share.end;
+  }
   if (count > 1) {
     busy_ = static_cast<uint32_t>(threads_.size());
     ++round_;
@@ -80,17 +86,23 @@ void ThreadPool::Serve(int worker) {
 
 void ThreadPool::Drain(int worker) {
   [[maybe_unused]] const FlushDenormals flush;
-  for (int64_t index = next_++; index < count_; index = next_++) {
-    try {
-      (*task_)(index, worker);
-    } catch (...) {
-      next_ = count_;
-      const std::scoped_lock lock(failure_mutex_);
-      if (!failure_ || index < failure_index_) {
-        failure_ = std::current_exception();
-        failure_index_ = index;
-      }
-    }
+  for (size_t turn = 0; turn < shares_.size(); ++turn) {
+    Share& share = shares_[(worker + turn) % shares_.size()];
+    const auto is_due = [&](int64_t index) { return index < share.end && index < failure_index_; };
+    // Reading first leaves a share that is done in everyone's cache.
+    if (!is_due(share.next)) continue;
+    for (int64_t index = share.next++; is_due(index); index = share.next++) RunTask(index, worker);
+  }
+}
+
+void ThreadPool::RunTask(int64_t index, int worker) {
+  try {
+    (*task_)(index, worker);
+  } catch (...) {
+    const std::scoped_lock lock(failure_mutex_);
+    if (index > failure_index_) return;
+    failure_ = std::current_exception();
+    failure_index_ = index;
   }
 }
 

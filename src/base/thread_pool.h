@@ -25,27 +25,33 @@ class ThreadPool {
 
   // Runs task(index, worker) for each index in [0, count), and waits. Calls do not nest.
   // If tasks throw, the exception of the lowest index is rethrown, so errors are repeatable too.
-  // Tasks run with denormal numbers flushed to zero.
+  // Each thread begins with an even share of the indexes, so that loop after loop it meets the data that its
+  // cache holds, and then helps the others. Tasks run with denormal numbers flushed to zero.
   void ParallelFor(int64_t count, const Task& task);
 
   // From now on each loop ends by calling this with its count and its seconds.
   void Watch(std::function<void(int64_t, double)> watcher) { watcher_ = std::move(watcher); }
 
  private:
+  struct alignas(64) Share {
+    std::atomic<int64_t> next = 0;
+    int64_t end = 0;
+  };
+
   void Serve(int worker);
   void Drain(int worker);
+  void RunTask(int64_t index, int worker);
 
   std::vector<std::thread> threads_;
   std::function<void(int64_t, double)> watcher_;
   const Task* task_ = nullptr;  // Null tells the workers to end.
-  int64_t count_ = 0;
-  std::atomic<int64_t> next_ = 0;
+  std::vector<Share> shares_;
   std::atomic<uint32_t> round_ = 0;
   std::atomic<uint32_t> busy_ = 0;
 
   std::mutex failure_mutex_;
   std::exception_ptr failure_;
-  int64_t failure_index_ = 0;
+  std::atomic<int64_t> failure_index_ = 0;  // No task past it is begun.
 };
 
 }  // namespace boxwright

@@ -122,7 +122,7 @@ std::optional<Evaluation> Evaluator::Run(std::span<const float> weights, const P
     input_.Read(first, static_cast<int>(std::min(batch_size_, length - first)), runner_.pool(), batch);
     if (batch.samples.empty()) continue;
     evaluation.photos += std::ssize(batch.samples);
-    const Outcome outcome = runner_.Forward(Task::kEvaluate, batch, weights, Random(first)).outcome;
+    const Outcome outcome = runner_.Infer(Task::kEvaluate, batch, weights, Random(first));
     totals.Add(outcome);
     for (int64_t i = 0; i < std::ssize(batch.samples); ++i) {
       scores.Add(batch.samples[i], outcome.detections[i]);

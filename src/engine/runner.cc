@@ -2,9 +2,30 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.h"
 #include "base/pages.h"
 
 namespace boxwright {
+namespace {
+
+Images PartOf(const Images& images, Range part) {
+  const int64_t floats = 3 * Pixels(images.size);
+  return {images.size,
+          images.pixels.subspan(part.begin * floats, part.size() * floats),
+          {images.true_sizes.begin() + part.begin, images.true_sizes.begin() + part.end},
+          {images.objects.begin() + part.begin, images.objects.begin() + part.end}};
+}
+
+}  // namespace
+
+struct Runner::Lane {
+  Lane(const Detector& detector, const DeviceMaker& make_device)
+      : device(make_device(pool)), runner(detector, *device, pool) {}
+
+  ThreadPool pool{1};
+  std::unique_ptr<Device> device;
+  Runner runner;
+};
 
 Images ImagesOf(const Batch& batch) {
   Images images = {batch.size, batch.pixels.span()};
@@ -15,11 +36,43 @@ Images ImagesOf(const Batch& batch) {
   return images;
 }
 
-Runner::Runner(const Detector& detector, Device& device, ThreadPool& pool)
-    : detector_(detector), device_(device), pool_(pool) {}
+Runner::Runner(const Detector& detector, Device& device, ThreadPool& pool, const DeviceMaker& make_device)
+    : detector_(detector), device_(device), pool_(pool) {
+  while (make_device && std::ssize(lanes_) < pool.size())
+    lanes_.push_back(std::make_unique<Lane>(detector, make_device));
+}
+
+Runner::~Runner() = default;
+
+// Threads that share each layer wait for one another, and read what another's cache holds.
+bool Runner::RunsInLanes(Task task, int64_t images) const {
+  return task != Task::kTrain && !lanes_.empty() && images % std::ssize(lanes_) == 0;
+}
 
 Runner::Pass Runner::Forward(Task task, const Batch& batch, std::span<const float> weights, Random random) {
+  return Forward(task, ImagesOf(batch), weights, random);
+}
+
+Outcome Runner::Infer(Task task, const Batch& batch, std::span<const float> weights, Random random) {
   const Images images = ImagesOf(batch);
+  if (!RunsInLanes(task, images.count())) return Forward(task, images, weights, random).outcome;
+  if (!lanes_hold_memory_) Release();
+  lanes_hold_memory_ = true;
+  std::vector<Outcome> parts(lanes_.size());
+  pool_.ParallelFor(std::ssize(lanes_), [&](int64_t lane, int) {
+    const Images part = PartOf(images, EvenPart(images.count(), std::ssize(lanes_), lane));
+    parts[lane] = lanes_[lane]->runner.Forward(task, part, weights, random.Fork(lane)).outcome;
+  });
+  Outcome whole;
+  for (Outcome& part : parts) {
+    whole.AddLosses(part);
+    std::ranges::move(part.detections, std::back_inserter(whole.detections));
+  }
+  return whole;
+}
+
+Runner::Pass Runner::Forward(Task task, const Images& images, std::span<const float> weights, Random random) {
+  if (lanes_hold_memory_) Release();
   Executor& executor = ExecutorFor(task, images.count(), images.size);
   executor.Begin(weights, random.Fork("dropout"));
   return {executor, detector_.Forward(task, images, executor, pool_, random.Fork("sampling"))};
@@ -27,6 +80,14 @@ Runner::Pass Runner::Forward(Task task, const Batch& batch, std::span<const floa
 
 Runner::PassBytes Runner::Measure(Task task, int64_t images, Size size,
                                   std::optional<int64_t> arena_limit) const {
+  if (RunsInLanes(task, images)) {
+    const int64_t lanes = std::ssize(lanes_);
+    const auto [one, pixels, targets] =
+        lanes_.front()->runner.Measure(task, images / lanes, size, arena_limit);
+    return {{lanes * one.arena, lanes * one.tiles, lanes * one.tables, static_cast<double>(lanes) * one.work},
+            lanes * pixels,
+            lanes * targets};
+  }
   const Request request = RequestFor(task, images, size, arena_limit);
   PassBytes bytes = {device_.Compile(detector_.graph(), request)->footprint()};
   for (const auto& [value, shape] : request.feeds) {
@@ -48,6 +109,8 @@ void Runner::LimitArena(std::optional<int64_t> bytes) {
 void Runner::Release() {
   compiled_.clear();
   device_.Release();
+  for (const std::unique_ptr<Lane>& lane : lanes_) lane->runner.Release();
+  lanes_hold_memory_ = false;
 }
 
 Request Runner::RequestFor(Task task, int64_t images, Size size, std::optional<int64_t> arena_limit) const {

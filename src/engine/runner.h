@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "data/batch.h"
 #include "models/detector.h"
@@ -30,12 +32,19 @@ class Runner {
 
   static constexpr size_t kMaxExecutors = 8;
 
-  Runner(const Detector& detector, Device& device, ThreadPool& pool);
+  // Makes another device like the runner's own, which works on these threads.
+  using DeviceMaker = std::function<std::unique_ptr<Device>(ThreadPool&)>;
+
+  // With `make_device`, each thread has a lane: a device of its own, for whole images.
+  Runner(const Detector& detector, Device& device, ThreadPool& pool, const DeviceMaker& make_device = {});
+  ~Runner();
 
   const Detector& detector() const { return detector_; }
   ThreadPool& pool() const { return pool_; }
 
   Pass Forward(Task task, const Batch& batch, std::span<const float> weights, Random random);
+  // A pass that is not taken backward. Its outcome has only the losses, their weight and the detections.
+  Outcome Infer(Task task, const Batch& batch, std::span<const float> weights, Random random);
   PassBytes Measure(Task task, int64_t images, Size size, std::optional<int64_t> arena_limit) const;
   // For the training passes from now on; see Request.
   void LimitArena(std::optional<int64_t> bytes);
@@ -50,6 +59,10 @@ class Runner {
     std::unique_ptr<Executor> executor;
   };
 
+  struct Lane;
+
+  bool RunsInLanes(Task task, int64_t images) const;
+  Pass Forward(Task task, const Images& images, std::span<const float> weights, Random random);
   Request RequestFor(Task task, int64_t images, Size size, std::optional<int64_t> arena_limit) const;
   Executor& ExecutorFor(Task task, int64_t images, Size size);
 
@@ -58,6 +71,8 @@ class Runner {
   ThreadPool& pool_;
   std::optional<int64_t> arena_limit_;
   std::list<Compiled> compiled_;  // The latest used first.
+  std::vector<std::unique_ptr<Lane>> lanes_;
+  bool lanes_hold_memory_ = false;  // Either they do or the runner's own device does.
 };
 
 // The largest input that a batch of this many photos can have. A single photo may also stand upright.

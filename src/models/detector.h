@@ -40,6 +40,14 @@ struct Outcome {
   Pages padded_pixels;
   std::vector<Box> windows;
   std::vector<Box> proposals;
+
+  // Adds those of another part of the batch, and their weight.
+  void AddLosses(const Outcome& part) {
+    losses.resize(part.losses.size());
+    for (size_t i = 0; i < losses.size(); ++i)
+      losses[i] = {part.losses[i].tag, losses[i].value + part.losses[i].value};
+    weight += part.weight;
+  }
 };
 
 // A network, and the matching and sampling that are done between its parts.

@@ -130,7 +130,7 @@ class Meter {
       if (task == Task::kTrain) {
         trainer.Accumulate(batch, Random(done));
       } else {
-        rig.runner().Forward(task, batch, state_.weights.span(), Random(done));
+        rig.runner().Infer(task, batch, state_.weights.span(), Random(done));
       }
       const double seconds_of_pass = one.Seconds();
       if (task == Task::kTrain) trainer.FinishAndApply();

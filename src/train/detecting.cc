@@ -121,8 +121,7 @@ class Detecting {
 
   void Run(const Batch& batch, std::span<std::optional<PhotoResult>> results) {
     if (std::ranges::none_of(results, &std::optional<PhotoResult>::has_value)) return;
-    const Outcome outcome =
-        model_.runner().Forward(Task::kDetect, batch, model_.weights(), Random(0)).outcome;
+    const Outcome outcome = model_.runner().Infer(Task::kDetect, batch, model_.weights(), Random(0));
     for (size_t i = 0; i < results.size(); ++i) {
       std::optional<PhotoResult>& result = results[i];
       if (!result) continue;

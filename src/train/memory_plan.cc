@@ -28,7 +28,7 @@ constexpr int64_t kFewestForBatchNorm = 4;
 // When memory is short, fewer threads decode, until they take no more than this part of it.
 constexpr int64_t kBudgetsPerDecoding = 8;
 // Larger batches are no faster, as their layers no longer fit the cache.
-constexpr int64_t kInferencePixelsPerThread = 200'000;
+constexpr int64_t kInferencePixelsPerThread = 300'000;
 constexpr int kSideStep = 32;
 
 // The largest count from 1 to `most` that fits, or 0.

@@ -8,6 +8,9 @@
 namespace boxwright {
 namespace {
 
+// A lane shares its loops with no other thread, so they are cut as little as can be.
+constexpr int kPiecesOfLane = 4;
+
 std::unique_ptr<Detector> MakeInDialect(ModelSettings model, Dialect dialect) {
   model.backbone().dialect = dialect;
   return MakeDetector(model);
@@ -16,6 +19,12 @@ std::unique_ptr<Detector> MakeInDialect(ModelSettings model, Dialect dialect) {
 std::unique_ptr<Device> MakeCpu(ThreadPool& pool, const MachineOptions& machine, int pieces) {
   if (machine.instruction_set) cpu::LimitInstructionSet(*machine.instruction_set);
   return cpu::MakeDevice(pool, {.pieces = pieces, .precision = machine.ChosenPrecision()}, machine.profile);
+}
+
+// A profile is of one device.
+Runner::DeviceMaker LaneMaker(const MachineOptions& machine) {
+  if (machine.profile != nullptr) return {};
+  return [&](ThreadPool& alone) { return MakeCpu(alone, machine, kPiecesOfLane); };
 }
 
 }  // namespace
@@ -32,7 +41,7 @@ Rig::Rig(ModelSettings model, Dialect dialect, const MachineOptions& machine, in
       pool_(machine.ThreadCount()),
       detector_(MakeInDialect(std::move(model), dialect)),
       device_(MakeCpu(pool_, machine, pieces)),
-      runner_(*detector_, *device_, pool_) {}
+      runner_(*detector_, *device_, pool_, LaneMaker(machine)) {}
 
 Rig::Rig(ModelSettings model, Dialect dialect, const MachineOptions& machine)
     : Rig(std::move(model), dialect, machine, cpu::Tuning::PiecesFor(machine.ThreadCount())) {}

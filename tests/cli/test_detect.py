@@ -132,3 +132,16 @@ def test_an_override_can_rename_the_classes(job):
         "a.jpg", "--min_score=0", override='train_input_reader { label_map_path: "new.pbtxt" }'
     )
     assert {found["class"][:3] for found in result.json["images"][0]["detections"]} == {"new"}
+
+
+@pytest.mark.parametrize("threads", [2, 3, 4])
+def test_photos_that_are_shared_out_among_threads_keep_their_own_detections(trained, folder, threads):
+    # Three threads cannot share out four photos evenly, and so share each layer instead.
+    together = trained.detect(folder, "--threads", threads).json["images"]
+    for image, photo in zip(together, PHOTOS, strict=True):
+        (alone,) = trained.detect(folder / photo.name, "--threads=2").json["images"]
+        assert len(image["detections"]) == len(alone["detections"]) > 0
+        for found, expected in zip(image["detections"], alone["detections"], strict=True):
+            assert [found["score"], *found["box"]] == pytest.approx(
+                [expected["score"], *expected["box"]], abs=1e-5
+            )
