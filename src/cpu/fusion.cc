@@ -59,26 +59,29 @@ class Fuser {
   }
 
   void AddOp(const op::Add& op, Value value) {
-    const auto branch = patterns_.branch_of_sum.find(value);
-    if (branch == patterns_.branch_of_sum.end()) return AddOp<op::Add>(op, value);
-    const Node& last = graph_.nodes()[graph_.nodes()[value].inputs[branch->second]];
-    Epilogue epilogue(graph_, last.channels, training_);
-    epilogue.Absorb(last.op);
-    std::vector<Operand> inputs = ConvOperands(last.inputs[0]);
-    inputs.push_back(OperandsOf(value)[1 - branch->second]);
-    Keep(MakeResidualConv(std::get<op::Conv>(graph_.nodes()[last.inputs[0]].op), std::move(epilogue),
-                          op.scale, Parts(value, std::move(inputs), NewTensor(value))));
+    if (!patterns_.chain_of.contains(value)) return AddOp<op::Add>(op, value);
+    const std::vector<Value>& chain = patterns_.chain_of.at(value);
+    std::vector<Operand> inputs = ConvOperands(chain.front());
+    inputs.push_back(OperandsOf(value)[graph_.nodes()[value].inputs[0] == chain.back() ? 1 : 0]);
+    Keep(MakeResidualConv(LayerOf(chain), EpilogueOf(chain), op.scale,
+                          Parts(value, std::move(inputs), NewTensor(value))));
   }
 
   void AddOp(const op::Depthwise& op, Value value) {
-    const auto expansion = patterns_.expansion_of.find(value);
-    if (expansion == patterns_.expansion_of.end()) return AddOp<op::Depthwise>(op, value);
-    const Node& activation = graph_.nodes()[graph_.nodes()[value].inputs[0]];
-    Epilogue epilogue(graph_, activation.channels, training_);
-    epilogue.Absorb(graph_.nodes()[activation.inputs[0]].op);
-    epilogue.Absorb(activation.op);
-    Keep(MakeExpandedDepthwise(std::get<op::Conv>(graph_.nodes()[expansion->second].op), std::move(epilogue),
-                               op, Parts(value, OperandsOf(expansion->second), NewTensor(value))));
+    if (!patterns_.chain_of.contains(value)) return AddOp<op::Depthwise>(op, value);
+    const std::vector<Value>& chain = patterns_.chain_of.at(value);
+    Keep(MakeExpandedDepthwise(LayerOf(chain), EpilogueOf(chain), op,
+                               Parts(value, OperandsOf(chain.front()), NewTensor(value))));
+  }
+
+  const op::Conv& LayerOf(std::span<const Value> chain) const {
+    return std::get<op::Conv>(graph_.nodes()[chain.front()].op);
+  }
+
+  Epilogue EpilogueOf(std::span<const Value> chain) const {
+    Epilogue epilogue(graph_, graph_.channels(chain.front()), training_);
+    for (const Value value : chain.subspan(1)) epilogue.Absorb(graph_.nodes()[value].op);
+    return epilogue;
   }
 
   // Its output stands for its value from now on.

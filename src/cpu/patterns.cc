@@ -135,21 +135,24 @@ Patterns::Patterns(const Graph& graph, const std::vector<BoundValue>& values, bo
                    const Tuning& tuning)
     : plain(values.size()), floats(values.size()) {
   const Finder finder(graph, values, training);
+  const auto defer_chain = [&](Value reader, Value first, Value last) {
+    std::vector<Value>& chain = chain_of[reader] = {last};
+    while (chain.front() != first) chain.insert(chain.begin(), finder.Inputs(chain.front())[0]);
+    deferred.insert(chain.begin(), chain.end());
+  };
   for (auto value = static_cast<Value>(values.size()) - 1; value >= 0; --value) {
     plain[value] = finder.IsPlain(value);
     floats[value] = finder.IsFloat(value, floats);
     if (finder.IsLooseConcat(value)) deferred.insert(value);
     if (finder.GoesBeforeCrop(value)) before_crop.insert(value);
     if (const std::optional<Value> layer = finder.Expansion(value, tuning)) {
-      expansion_of[value] = *layer;
-      for (Value next = value; next != *layer;) deferred.insert(next = finder.Inputs(next)[0]);
+      defer_chain(value, *layer, finder.Inputs(value)[0]);
     }
     if (finder.OpOf<op::Add>(value) == nullptr) continue;
     for (const int index : {1, 0}) {
-      if (branch_of_sum.contains(value) || !finder.IsBranch(value, index)) continue;
+      if (chain_of.contains(value) || !finder.IsBranch(value, index)) continue;
       const Value last = finder.Inputs(value)[index];
-      branch_of_sum[value] = index;
-      deferred.insert({last, finder.Inputs(last)[0]});
+      defer_chain(value, finder.Inputs(last)[0], last);
     }
   }
 }

@@ -27,8 +27,8 @@ struct Patterns {
   // They are left to their one reader: a concatenation to a 1x1 layer, a branch to its residual sum, and an
   // expansion to its depthwise layer.
   std::set<Value> deferred;
-  std::map<Value, int> branch_of_sum;   // Which of a sum's inputs is deferred.
-  std::map<Value, Value> expansion_of;  // For a depthwise layer, the deferred 1x1 one.
+  // For a sum or a depthwise layer: the deferred 1x1 layer that it computes, and then that layer's epilogue.
+  std::map<Value, std::vector<Value>> chain_of;
   // 1x1 layers on crops. Both are linear, so these run on the smaller map that the crops are cut from.
   std::set<Value> before_crop;
 };

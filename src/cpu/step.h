@@ -83,9 +83,7 @@ class Step {
 
  private:
   Tiling TilingOf(Extent extent) const {
-    Tuning any_height = tuning();
-    any_height.min_tile_rows = 1;
-    return {extent.rows, 2 * extent.channels, tuning().pieces, any_height};
+    return Tiling::OfAnyHeight(extent.rows, 2 * extent.channels, tuning());
   }
 
   StepParts parts_;

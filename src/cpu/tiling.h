@@ -20,6 +20,12 @@ class Tiling {
     SpreadOver(std::min({max_parts, tuning.wanted_pieces(), DivideUp(rows, tile_rows_)}), 1);
   }
 
+  // For work that has no weights to read, so that a tile may be a single row.
+  static Tiling OfAnyHeight(int64_t rows, int64_t floats_per_row, Tuning tuning) {
+    tuning.min_tile_rows = 1;
+    return {rows, floats_per_row, tuning.pieces, tuning};
+  }
+
   // Has so many parts if they can each have some rows, even fewer than a tile.
   void SpreadOver(int64_t parts, int64_t least_rows = 2 * kBlockRows) {
     const auto most = static_cast<uint64_t>(std::min(parts, rows_ / least_rows));

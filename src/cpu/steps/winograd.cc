@@ -194,9 +194,7 @@ class WinogradConv final : public Step {
   // Calls visit(piece, some of `count` things) in parallel, with as many as fit the cache at every point.
   template <typename Visit>
   void ForEachGroup(const Pass& pass, int64_t count, int64_t floats_each, const Visit& visit) const {
-    Tuning groups = tuning();
-    groups.min_tile_rows = 1;
-    const Tiling tiling(count, 2 * points_ * floats_each, tuning().pieces, groups);
+    const Tiling tiling = Tiling::OfAnyHeight(count, 2 * points_ * floats_each, tuning());
     pass.ForEachPiece(tiling.parts(), [&](const Piece& piece) {
       tiling.ForEachTile(piece.index, [&](Range group) { visit(piece, group); });
     });
