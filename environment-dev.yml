@@ -10,6 +10,7 @@ dependencies:
   - pytest=9.1
   - numpy=2.4
   - pillow=12.3
+  - pip
   # Lint
   - clang-tools=22.1
   # For the headers that are built into clang, which clang-tidy needs.
@@ -17,3 +18,6 @@ dependencies:
   - mypy=2.3
   - ruff=0.16
   - shellcheck=0.11
+  - pip:
+      # A Cloud Storage that is not our own fake. conda-forge has none.
+      - gcp-storage-emulator==2026.7.19

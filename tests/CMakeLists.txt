@@ -7,6 +7,9 @@ target_include_directories(boxwright_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_
 target_compile_definitions(boxwright_test_support PRIVATE BOXWRIGHT_SHARED_DIR="${PROJECT_SOURCE_DIR}/../shared")
 target_link_libraries(boxwright_test_support PUBLIC boxwright_base GTest::gmock rapidcheck)
 
+add_library(boxwright_test_offline OBJECT support/offline.cc)
+target_sources(boxwright_test_support INTERFACE $<TARGET_OBJECTS:boxwright_test_offline>)
+
 # Makes <name>_test from the current folder. LIBRARIES: what it needs besides its room.
 function(boxwright_room_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "LIBRARIES")

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <limits>
 #include <utility>
 
@@ -26,8 +27,9 @@ DataSet::DataSet(std::string name, InputSettings input) : name_(std::move(name))
     if (i < weights.size() && weights[i] == 0) continue;
     try {
       for (std::string& path : Glob(input_.input_paths[i])) paths_.push_back(std::move(path));
-    } catch (const Error&) {
-      continue;
+    } catch (const Error& error) {
+      // The config's own findings tell of a path that is wrong, but an outage must not hide the files.
+      if (error.findings().front().code == "cloud-unavailable") throw;
     }
   }
   // Taken before the reading, so that a file that changes during it is read again.
@@ -67,17 +69,27 @@ std::string DataSet::SurveyPath(const std::string& folder) const {
   return JoinPath(folder, ".boxwright-checked-" + name_);
 }
 
+std::string DataSet::IndexPath(const std::string& folder) const {
+  return JoinPath(folder, ".boxwright-index-" + name_);
+}
+
 bool DataSet::Recall(const std::string& folder) {
   const std::string path = SurveyPath(folder);
-  if (fingerprint_.empty() || !Exists(path)) return false;
+  if (fingerprint_.empty() || !IsFile(path)) return false;
   std::optional<Survey> survey = LoadSurvey(fingerprint_, path);
   recalled_ = survey.has_value();
   if (survey) survey_ = *std::move(survey);
+  if (recalled_ && std::ranges::any_of(paths_, IsCloudPath) && IsFile(IndexPath(folder))) {
+    if (std::optional<RecordIndex> index = RecordIndex::Load(paths_, fingerprint_, IndexPath(folder)))
+      input_.index = index_ = std::make_shared<RecordIndex>(*std::move(index));
+  }
   return recalled_;
 }
 
 void DataSet::Remember(const std::string& folder) const {
-  if (!recalled_) SaveSurvey(survey_, fingerprint_, SurveyPath(folder));
+  if (recalled_) return;
+  if (input_.index && input_.index->IsWorthSaving()) input_.index->Save(fingerprint_, IndexPath(folder));
+  SaveSurvey(survey_, fingerprint_, SurveyPath(folder));
 }
 
 std::string DataSet::Place() const { return fmt::to_string(fmt::join(input_.input_paths, ", ")); }

@@ -36,6 +36,7 @@ class DataSet {
  private:
   std::string Fingerprint() const;
   std::string SurveyPath(const std::string& folder) const;
+  std::string IndexPath(const std::string& folder) const;
 
   std::string name_;
   InputSettings input_;

@@ -127,7 +127,10 @@ std::optional<Survey> TakeSurvey(const RecordIndex& index, const InputSettings& 
     pool.ParallelFor(std::ssize(examined), [&](int64_t i, int) {
       // A record is held twice while it is parsed.
       const ByteGate::Lease lease(gate, 2 * index.Bytes(first + i));
-      if (!observer.ShouldStop()) examined[i] = Examine(index, first + i, input);
+      if (observer.ShouldStop()) return;
+      index.PrefetchFrom(first + i);
+      examined[i] = Examine(index, first + i, input);
+      ThrowIfCloudFault(examined[i].faults.Grouped());
     });
     if (observer.ShouldStop()) return std::nullopt;
     for (const Examined& one : examined) surveyor.Add(one);

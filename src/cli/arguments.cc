@@ -82,9 +82,9 @@ class Parser {
 
   // The boxwright.toml beside the config, if there is one.
   std::optional<std::string> FlagsFile() const {
-    if (arguments_.config_path.empty() || IsUrl(arguments_.config_path)) return std::nullopt;
+    if (arguments_.config_path.empty()) return std::nullopt;
     std::string path = JoinPath(ParentFolder(arguments_.config_path), "boxwright.toml");
-    return Exists(path) ? std::optional(std::move(path)) : std::nullopt;
+    return IsFile(path) ? std::optional(std::move(path)) : std::nullopt;
   }
 
   // As words. One file serves all commands, so those of the others are passed over.

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "base/stopwatch.h"
+#include "storage/cloud.h"
 
 namespace boxwright::cli {
 namespace {
@@ -32,6 +33,7 @@ void CatchSignals() {
   std::signal(SIGPIPE, Note);
   // A limit on file size should fail a write, as a full disk does, and not end the process.
   std::signal(SIGXFSZ, SIG_IGN);
+  SetCloudStopCheck([] { return caught != 0; });
 }
 
 int CaughtSignal() { return caught; }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <span>
 #include <utility>
 
 #include "base/spelling.h"
@@ -18,8 +19,7 @@ namespace boxwright::config {
 namespace {
 
 bool IsThere(const std::string& path, PathKind kind) {
-  return kind == PathKind::kCheckpoint ? Exists(path) || Exists(path + ".index")
-                                       : Exists(path) && !IsFolder(path);
+  return kind == PathKind::kCheckpoint ? IsFile(path + ".index") || Exists(path) : IsFile(path);
 }
 
 // Configs written on Windows have backslashes between folders, and "data\train" has been read as holding a
@@ -83,16 +83,18 @@ std::string FixFor(const std::string& path, PathKind kind) {
 }  // namespace
 
 FileFinder::FileFinder(const std::string& config_path, Severity severity, std::string consequence)
-    : folders_(
-          {std::filesystem::current_path(), std::filesystem::current_path() / ParentFolder(config_path)}),
+    : folders_({std::filesystem::current_path(),
+                JoinPath(std::filesystem::current_path().string(), ParentFolder(config_path))}),
       severity_(severity),
       consequence_(std::move(consequence)) {}
 
 std::optional<std::string> FileFinder::Search(const std::string& path, PathKind kind) const {
   if (path.empty()) return std::nullopt;
   if (kind == PathKind::kCheckpoint && path.starts_with(kHubScheme)) return path;
-  for (const std::string& start : folders_) {
-    for (const std::string& spelling : {path, WithSlashes(path)}) {
+  std::vector<std::string> spellings = {path};
+  if (WithSlashes(path) != path) spellings.push_back(WithSlashes(path));
+  for (const std::string& start : std::span(folders_).first(IsAbsolute(path) ? 1 : folders_.size())) {
+    for (const std::string& spelling : spellings) {
       if (std::string whole = JoinPath(start, spelling); IsThere(whole, kind)) return whole;
       if (kind != PathKind::kPattern || IsFolder(JoinPath(start, spelling))) continue;
       if (std::string pattern = JoinPath(WithoutWildcards(start), spelling); !Glob(pattern).empty())

@@ -69,26 +69,27 @@ class PathSearch {
  private:
   bool HasFolder(const std::string& path) const { return IsFolder(JoinPath(base_, path)); }
 
-  Names List(const std::string& folder) const {
+  std::vector<FolderEntry> List(const std::string& folder) const {
     try {
-      return ListFolder(JoinPath(base_, folder));
+      return ListEntries(JoinPath(base_, folder));
     } catch (const Error&) {
       return {};  // There is no hint to be had from it.
     }
   }
 
   Names Folders(const std::string& folder) const {
-    Names names = List(folder);
-    std::erase_if(names, [&](const std::string& name) {
-      return name.starts_with('.') || !HasFolder(JoinPath(folder, name));
-    });
+    Names names;
+    for (const auto& [name, is_folder] : List(folder)) {
+      if (is_folder && !name.starts_with('.')) names.push_back(name);
+    }
     return names;
   }
 
   // What could stand in the config for the files of a folder, those with the usual names first.
   Names Candidates(const std::string& folder) const {
     std::set<std::string> unique;
-    for (const std::string& name : List(folder)) {
+    for (const auto& [name, is_folder] : List(folder)) {
+      if (is_folder) continue;
       if (kind_ != PathKind::kCheckpoint) unique.insert(kind_ == PathKind::kPattern ? AsPattern(name) : name);
       if (kind_ == PathKind::kCheckpoint && name.ends_with(".index"))
         unique.insert(name.substr(0, name.rfind('.')));
@@ -110,12 +111,8 @@ class PathSearch {
   std::optional<std::string> NearestIn(const std::string& folder, const std::string& name) const {
     Names names = Candidates(folder);
     if (kind_ == PathKind::kCheckpoint && !names.empty()) return Nearest(name, names).value_or(names.back());
-    const auto is_unlike = [&](const std::string& other) {
-      return !IsUsual(other) && !Nearest(name, {other});
-    };
-    std::erase_if(names, [&](const std::string& other) {
-      return is_unlike(other) || HasFolder(JoinPath(folder, other));
-    });
+    std::erase_if(names,
+                  [&](const std::string& other) { return !IsUsual(other) && !Nearest(name, {other}); });
     Names stems;
     std::ranges::transform(names, std::back_inserter(stems), Stem);
     const std::optional<std::string> stem = Nearest(Stem(name), stems);
@@ -142,6 +139,10 @@ class PathSearch {
 std::optional<std::string> NearestPath(const std::string& path, PathKind kind, const Names& folders) {
   const Names parts = absl::StrSplit(path, '/', absl::SkipEmpty());
   if (parts.size() > kMaxLevels) return std::nullopt;
+  if (IsCloudPath(path) && parts.size() > 2) {
+    const std::string bucket = IsUrl(path) ? std::string(UrlRoot(path)) : "/" + parts[0] + "/" + parts[1];
+    return PathSearch(kind, bucket).Follow(bucket, std::span(parts).subspan(2));
+  }
   // A path from another machine, or one that starts with a placeholder, may end rightly.
   for (size_t skipped = 0; skipped < parts.size(); ++skipped) {
     if (skipped == 0 && path.starts_with('/')) {

@@ -139,10 +139,12 @@ class InputPipeline::State {
     InputSurvey survey = {.records = records(), .length = length().value_or(0)};
     const int64_t positions = std::min(length().value_or(records()), records());
     const int64_t samples = std::min(positions, kPhotosSampled);
-    int64_t bytes_read = 0;
     // By a prime step, so that a survey which ends early is still spread out.
+    const auto sampled = [&](int64_t i) { return i * kSampleStep % samples * positions / samples; };
+    for (int64_t i = 0; i < std::min(samples, PositionsAhead()); ++i) index_->Prefetch(RecordAt(sampled(i)));
+    int64_t bytes_read = 0;
     for (int64_t i = 0; i < samples && bytes_read < kMostBytesSampled; ++i) {
-      const int64_t position = i * kSampleStep % samples * positions / samples;
+      const int64_t position = sampled(i);
       AddToSurvey(RecordAt(position), position, survey);
       bytes_read += index_->Bytes(RecordAt(position));
     }
@@ -155,6 +157,14 @@ class InputPipeline::State {
   }
 
   void LimitReaders(int readers) { least_lease_ = kRecordBytesAtOnce / readers; }
+
+  int64_t PositionsAhead() const { return index_->RecordsAhead(); }
+
+  void Prefetch(Range positions) const {
+    if (PositionsAhead() == 0) return;
+    const int64_t end = std::min(positions.end, length().value_or(positions.end));
+    for (int64_t position = positions.begin; position < end; ++position) index_->Prefetch(RecordAt(position));
+  }
 
   LabelledPhoto At(int64_t position) const { return Load(*index_, RecordAt(position), settings_); }
 
@@ -196,7 +206,9 @@ class InputPipeline::State {
   // A bad record is reported when its turn comes.
   void AddToSurvey(int64_t record, int64_t position, InputSurvey& survey) const {
     survey.record_bytes = std::max(survey.record_bytes, index_->Bytes(record));
-    Tally().Attempt([&] { AddToSurvey(Load(*index_, record, settings_), position, survey); });
+    Tally faults;
+    faults.Attempt([&] { AddToSurvey(Load(*index_, record, settings_), position, survey); });
+    ThrowIfCloudFault(faults.Grouped());
   }
 
   void AddToSurvey(LabelledPhoto photo, int64_t position, InputSurvey& survey) const {
@@ -257,6 +269,7 @@ class InputPipeline::State {
         Augment(settings_.augmentations, augment_key_.Fork(position), image, photo.objects);
         use(slots[index], photo, image, stored);
       } catch (const Error& error) {
+        ThrowIfCloudFault(error.findings());
         faults[index] = error.findings().front();
       }
     });
@@ -321,9 +334,12 @@ int64_t InputPipeline::records() const { return state_->records(); }
 std::optional<int64_t> InputPipeline::length() const { return state_->length(); }
 InputSurvey InputPipeline::Survey() const { return state_->Survey(); }
 void InputPipeline::LimitReaders(int readers) { state_->LimitReaders(readers); }
+int64_t InputPipeline::PositionsAhead() const { return state_->PositionsAhead(); }
+void InputPipeline::Prefetch(Range positions) const { state_->Prefetch(positions); }
 Findings InputPipeline::TakeWarnings() { return state_->TakeWarnings(); }
 
 void InputPipeline::Read(int64_t first_position, int count, ThreadPool& pool, Batch& batch) {
+  Prefetch({first_position, first_position + std::max<int64_t>(2 * count, PositionsAhead())});
   Read(std::array{Range{first_position, first_position + count}}, pool, {&batch, 1});
 }
 

@@ -38,11 +38,18 @@ class InputPipeline {
   void LimitReaders(int readers);
 
   // Fills `batch` with `count` samples from `first_position` on. They must lie within length().
+  // Those that follow them are prefetched.
   // A record that cannot be used is skipped: an endless stream takes the next in its place, and one that
   // ends gives fewer samples. Throws too-many-bad-records when more than one in a thousand has been.
   void Read(int64_t first_position, int count, ThreadPool& pool, Batch& batch);
   // The same for several batches at once, each with its range of positions.
   void Read(std::span<const Range> parts, ThreadPool& pool, std::span<Batch> batches);
+
+  // How many of the positions that come next a reader should Prefetch: 0 unless records are in a bucket.
+  int64_t PositionsAhead() const;
+  // Starts to fetch their records. It is cheap for those that are there, and any beyond the end are passed
+  // over.
+  void Prefetch(Range positions) const;
 
   // The photo at a position without augmentation, shrunk if it is larger than `largest_side`.
   Image Photo(int64_t position, int largest_side = kMaxImageSide) const;

@@ -17,14 +17,32 @@ void PartReader::Release() {
   read_ = {next_, next_};
 }
 
+std::optional<Range> PartReader::PartAt(int64_t number) const {
+  const int64_t batch = number / order_.parts_per_batch;
+  if (order_.batches && batch >= *order_.batches) return std::nullopt;
+  const int64_t start = order_.first_position + batch * order_.batch_size;
+  const Range part = EvenPart(order_.batch_size, order_.parts_per_batch, number % order_.parts_per_batch);
+  return Range{start + part.begin, start + part.end};
+}
+
+// All of them each time, since a record that was in the cache may have been pushed out since.
+void PartReader::PrefetchParts() const {
+  int64_t left = input_.PositionsAhead();
+  for (int64_t number = next_; left > 0; ++number) {
+    const std::optional<Range> part = PartAt(number);
+    if (!part) return;
+    input_.Prefetch(*part);
+    if (number >= next_ + std::ssize(batches_)) left -= part->size();
+  }
+}
+
 void PartReader::ReadMore() {
+  PrefetchParts();
   std::vector<Range> parts;
   for (int64_t number = next_; parts.size() < batches_.size(); ++number) {
-    const int64_t batch = number / order_.parts_per_batch;
-    if (batch == order_.batches) break;
-    const int64_t start = order_.first_position + batch * order_.batch_size;
-    const Range part = EvenPart(order_.batch_size, order_.parts_per_batch, number % order_.parts_per_batch);
-    parts.push_back({start + part.begin, start + part.end});
+    const std::optional<Range> part = PartAt(number);
+    if (!part) break;
+    parts.push_back(*part);
   }
   Require(!parts.empty(), "the last part has been read");
   const Stopwatch stopwatch;

@@ -30,6 +30,9 @@ class PartReader {
   double SecondsAhead() const { return seconds_per_part_ * static_cast<double>(read_.end - next_); }
 
  private:
+  // Its positions; none after the last.
+  std::optional<Range> PartAt(int64_t number) const;
+  void PrefetchParts() const;
   void ReadMore();
 
   InputPipeline& input_;

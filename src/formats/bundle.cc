@@ -123,13 +123,14 @@ void BundleReader::Expect(const CheckpointEntry& entry, TensorType type, int64_t
   }
 }
 
-InputFile BundleReader::OpenShard(const CheckpointEntry& entry) const {
+const InputFile& BundleReader::OpenShard(const CheckpointEntry& entry) const {
   const std::string path = DataPath(prefix_, entry.shard, shards_);
-  if (!Exists(path)) {
+  const std::scoped_lock lock(open_->mutex);
+  if (!open_->files.contains(entry.shard) && !Exists(path)) {
     throw Error("checkpoint-data-missing", path, "the checkpoint has its index but not this file of weights",
                 "copy the .data-* files along with the .index file");
   }
-  InputFile shard(path);
+  const InputFile& shard = open_->files.try_emplace(entry.shard, path).first->second;
   if (entry.bytes > shard.size() - entry.offset) {
     throw CorruptCheckpoint(path, fmt::format("the file was cut short: it ends before {}", entry.key));
   }

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
@@ -37,7 +39,7 @@ class BundleReader {
  private:
   std::string Place(const CheckpointEntry& entry) const;
   void Expect(const CheckpointEntry& entry, TensorType type, int64_t elements) const;
-  InputFile OpenShard(const CheckpointEntry& entry) const;
+  const InputFile& OpenShard(const CheckpointEntry& entry) const;
   void Verify(const CheckpointEntry& entry, std::string_view checked) const;
   template <typename T>
   void ReadNumbers(const CheckpointEntry& entry, TensorType type, std::span<T> out) const;
@@ -45,6 +47,12 @@ class BundleReader {
   std::string prefix_;
   int shards_ = 0;
   std::vector<CheckpointEntry> entries_;
+  // Each is opened at its first use and stays open, so that it is read ahead and cannot be replaced midway.
+  struct OpenShards {
+    std::mutex mutex;
+    std::map<int, InputFile> files;
+  };
+  std::shared_ptr<OpenShards> open_ = std::make_shared<OpenShards>();
 };
 
 // Integers and strings are scalars.

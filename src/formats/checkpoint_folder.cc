@@ -34,7 +34,7 @@ struct FirstParseError : google::protobuf::io::ErrorCollector {
   std::string text;
 };
 
-bool IsCheckpoint(const std::string& prefix) { return Exists(IndexPath(prefix)); }
+bool IsCheckpoint(const std::string& prefix) { return IsFile(IndexPath(prefix)); }
 
 // 12 for "ckpt-12" or "model.ckpt-12"; 0 if there is no number.
 int64_t NumberOf(std::string_view prefix) {
@@ -59,7 +59,11 @@ std::string_view WithoutEnding(std::string_view name) {
 std::string Locate(const std::string& folder, const std::string& written) {
   const std::string inside = JoinPath(folder, written.substr(written.find_last_of("/\\") + 1));
   const std::string as_written = JoinPath(folder, written);
-  return !IsCheckpoint(inside) && !IsUrl(as_written) && IsCheckpoint(as_written) ? as_written : inside;
+  // Another bucket may be closed to us.
+  const bool is_far =
+      UrlRoot(as_written) != UrlRoot(folder) || IsCloudPath(as_written) != IsCloudPath(folder);
+  if (as_written == inside || is_far) return inside;
+  return !IsCheckpoint(inside) && IsCheckpoint(as_written) ? as_written : inside;
 }
 
 std::vector<Saved> HighestNumbered(const std::string& folder) {
@@ -74,9 +78,9 @@ std::vector<Saved> HighestNumbered(const std::string& folder) {
 
 // Oldest first. Some may have been removed since.
 std::vector<Saved> ReadState(const std::string& folder) {
-  if (!IsFolder(folder)) return {};
+  if (folder.empty()) return {};
   const std::string path = JoinPath(folder, kStateName);
-  if (!Exists(path) || IsFolder(path)) return HighestNumbered(folder);
+  if (!IsFile(path)) return IsFolder(folder) ? HighestNumbered(folder) : std::vector<Saved>();
 
   tf::CheckpointState state;
   FirstParseError error;
@@ -127,6 +131,22 @@ void RemoveCheckpoint(const std::string& prefix) {
   }
 }
 
+std::optional<std::string> LatestOf(std::span<const Saved> saved, const std::string& folder) {
+  if (saved.empty()) return std::nullopt;
+  if (!IsCheckpoint(saved.back().prefix)) {
+    throw Error("checkpoint-not-found", JoinPath(folder, kStateName),
+                fmt::format("the file names {} as the latest checkpoint, but there is no {}",
+                            BaseName(saved.back().prefix), IndexPath(saved.back().prefix)),
+                kDeleteState);
+  }
+  return saved.back().prefix;
+}
+
+int64_t NumberAfter(std::span<const Saved> saved, const std::string& folder) {
+  const std::optional<std::string> latest = LatestOf(saved, folder);
+  return latest ? NumberOf(*latest) + 1 : 1;
+}
+
 }  // namespace
 
 std::vector<std::string> ListCheckpoints(const std::string& folder) {
@@ -138,15 +158,7 @@ std::vector<std::string> ListCheckpoints(const std::string& folder) {
 }
 
 std::optional<std::string> LatestCheckpoint(const std::string& folder) {
-  const std::vector<Saved> saved = ReadState(folder);
-  if (saved.empty()) return std::nullopt;
-  if (!IsCheckpoint(saved.back().prefix)) {
-    throw Error("checkpoint-not-found", JoinPath(folder, kStateName),
-                fmt::format("the file names {} as the latest checkpoint, but there is no {}",
-                            BaseName(saved.back().prefix), IndexPath(saved.back().prefix)),
-                kDeleteState);
-  }
-  return saved.back().prefix;
+  return LatestOf(ReadState(folder), folder);
 }
 
 bool IsExportedModel(const std::string& folder) { return IsFolder(JoinPath(folder, kStateName)); }
@@ -154,7 +166,7 @@ bool IsExportedModel(const std::string& folder) { return IsFolder(JoinPath(folde
 std::string ResolveCheckpoint(const std::string& path) {
   if (IsCheckpoint(path)) return path;
   if (std::string prefix(WithoutEnding(path)); IsCheckpoint(prefix)) return prefix;
-  const bool is_state_file = BaseName(path) == kStateName && Exists(path) && !IsFolder(path);
+  const bool is_state_file = BaseName(path) == kStateName && IsFile(path);
   // An exported model has its weights in a folder of the state file's name.
   for (const std::string& folder : {is_state_file ? ParentFolder(path) : path, JoinPath(path, kStateName)}) {
     if (std::optional<std::string> latest = LatestCheckpoint(folder)) return *std::move(latest);
@@ -170,16 +182,13 @@ std::string ResolveCheckpoint(const std::string& path) {
                              : fmt::format("the latest checkpoint in that folder is {}", nearby.back()));
 }
 
-int64_t NextCheckpointNumber(const std::string& folder) {
-  const std::optional<std::string> latest = LatestCheckpoint(folder);
-  return latest ? NumberOf(*latest) + 1 : 1;
-}
+int64_t NextCheckpointNumber(const std::string& folder) { return NumberAfter(ReadState(folder), folder); }
 
 std::string PublishCheckpoint(const std::string& folder, const CheckpointWriter& checkpoint, int keep) {
   Require(keep >= 1, "a folder keeps at least one checkpoint");
   MakeFolders(folder);
-  std::string prefix = NumberedPrefix(folder, NextCheckpointNumber(folder));
   std::vector<Saved> saved = ReadState(folder);
+  std::string prefix = NumberedPrefix(folder, NumberAfter(saved, folder));
   // Only a trainer's own checkpoints in this folder are ours to remove.
   std::erase_if(saved, [&](const Saved& one) {
     return one.prefix == prefix || one.prefix != NumberedPrefix(folder, NumberOf(one.prefix));

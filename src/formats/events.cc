@@ -14,15 +14,15 @@ namespace boxwright {
 namespace {
 
 // TensorBoard reads a folder's files in the order of their names, so the time comes first.
-std::string NewEventFile(const std::string& folder) {
+std::string NewEventFile(const std::string& folder, int& count) {
   MakeFolders(folder);
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
   const auto seconds = static_cast<int64_t>(UnixTime());
-  for (int count = 0;; ++count) {
+  while (true) {
     std::string path = JoinPath(
-        folder, fmt::format("events.out.tfevents.{}.{}.{}.{}.v2", seconds, host.data(), getpid(), count));
-    if (!Exists(path)) return path;
+        folder, fmt::format("events.out.tfevents.{}.{}.{}.{}.v2", seconds, host.data(), getpid(), count++));
+    if (!IsFile(path)) return path;
   }
 }
 
@@ -37,23 +37,31 @@ tf::Event::Tensor& AddValue(tf::Event& event, std::string_view tag, int64_t step
   return *value.mutable_tensor();
 }
 
-void Append(AppendWriter& file, tf::Event& event) {
-  event.set_wall_time(UnixTime());
-  file.Append(FrameRecord(event.SerializeAsString()));
-}
-
 }  // namespace
 
-EventWriter::EventWriter(const std::string& folder) : file_(NewEventFile(folder)) {
+EventWriter::EventWriter(const std::string& folder) : folder_(folder), file_(NewEventFile(folder, files_)) {
+  Start();
+}
+
+void EventWriter::Append(tf::Event& event) {
+  if (file_.IsFull()) {
+    file_ = AppendWriter(NewEventFile(folder_, files_));
+    Start();
+  }
+  event.set_wall_time(UnixTime());
+  file_.Append(FrameRecord(event.SerializeAsString()));
+}
+
+void EventWriter::Start() {
   tf::Event event;
   event.set_file_version("brain.Event:2");
-  Append(file_, event);
+  Append(event);
 }
 
 void EventWriter::AddScalar(std::string_view tag, int64_t step, float value) {
   tf::Event event;
   AddValue(event, tag, step, "scalars", TensorType::kFloat).add_floats(value);
-  Append(file_, event);
+  Append(event);
 }
 
 void EventWriter::AddImage(std::string_view tag, int64_t step, Size size, std::string_view png_or_jpeg) {
@@ -63,13 +71,13 @@ void EventWriter::AddImage(std::string_view tag, int64_t step, Size size, std::s
   tensor.add_strings(std::to_string(size.height));
   tensor.add_strings(png_or_jpeg);
   tensor.mutable_shape()->add_dimensions()->set_size(tensor.strings_size());
-  Append(file_, event);
+  Append(event);
 }
 
 void EventWriter::AddText(std::string_view tag, int64_t step, std::string_view text) {
   tf::Event event;
   AddValue(event, tag, step, "text", TensorType::kString).add_strings(text);
-  Append(file_, event);
+  Append(event);
 }
 
 }  // namespace boxwright

@@ -9,7 +9,7 @@
 namespace boxwright {
 
 bool IsSingleFileCheckpoint(const std::string& path) {
-  return !path.ends_with(".index") && Exists(path) && !IsFolder(path) && IsTable(path);
+  return !path.ends_with(".index") && IsFile(path) && IsTable(path);
 }
 
 std::map<std::string, FloatTensor> ReadSingleFileCheckpoint(const std::string& path) {

@@ -62,7 +62,9 @@ Guess GuessFormat(const std::string& path, const PhotoFolder& photos) {
   try {
     const InputFile file(path);
     start = file.Read(0, std::min(file.size(), kStartBytes));
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is reported if the file is chosen.
+  } catch (const Error& error) {
+    // Any other fault is reported if the file is chosen.
+    ThrowIfCloudFault(error.findings());
   }
   if (const auto shown = FormatOfStart(std::move(start), *usual)) return {Evidence::kSure, *shown};
   return {is_named_after_photo ? Evidence::kLikely : Evidence::kPossible, *usual};

@@ -3,10 +3,9 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
-#include <filesystem>
 #include <utility>
 
-#include "base/error.h"
+#include "base/tally.h"
 #include "formats/annotations/csv.h"
 #include "formats/annotations/yolo.h"
 #include "prepare/file_tree.h"
@@ -39,9 +38,7 @@ bool MayNameClasses(const std::string& path) {
   return start.find("names:") != std::string::npos;
 }
 
-std::string Above(const std::string& folder) {
-  return (std::filesystem::path(folder) / "..").lexically_normal();
-}
+std::string Above(const std::string& folder) { return NormalPath(JoinPath(folder, "..")); }
 
 }  // namespace
 
@@ -73,20 +70,22 @@ const ClassListFile* ClassLists::In(const std::string& folder) {
   const auto [entry, is_new] = by_folder_.try_emplace(AbsolutePath(folder));
   std::optional<ClassListFile>& found = entry->second;
   // A folder above the user's own may be closed to them.
-  std::error_code closed;
-  if (is_new &&
-      std::filesystem::directory_iterator(folder, closed) != std::filesystem::directory_iterator()) {
-    for (const std::string& name : ListFolder(folder)) {
-      const std::string path = JoinPath(folder, name);
-      if (!MayNameClasses(path)) continue;
-      ClassListFile file = Load(path);
-      if (file.list.names.empty()) continue;
-      if (found && found->list.names != file.list.names) {
-        throw Error("class-list", path, fmt::format("it names other classes than {} does", found->path),
-                    "Choose one with --class_names.");
-      }
-      if (!found || file.list.has_keypoints) found = std::move(file);
+  std::vector<std::string> names;
+  Tally closed;
+  if (is_new) closed.Attempt([&] { names = ListFolder(folder); });
+  Findings outages = closed.Grouped();
+  std::erase_if(outages, [](const Finding& finding) { return finding.code == "cloud-permission"; });
+  ThrowIfCloudFault(outages);
+  for (const std::string& name : names) {
+    const std::string path = JoinPath(folder, name);
+    if (!MayNameClasses(path)) continue;
+    ClassListFile file = Load(path);
+    if (file.list.names.empty()) continue;
+    if (found && found->list.names != file.list.names) {
+      throw Error("class-list", path, fmt::format("it names other classes than {} does", found->path),
+                  "Choose one with --class_names.");
     }
+    if (!found || file.list.has_keypoints) found = std::move(file);
   }
   return found ? &*found : nullptr;
 }

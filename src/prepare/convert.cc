@@ -31,11 +31,8 @@ std::string LabelMapPath(const ConvertOptions& options) {
 void RequireSafeOutputs(const ConvertOptions& options) {
   const std::set<std::string> inputs = {".xml",  ".json", ".csv",   ".tsv",   ".txt",
                                         ".yaml", ".yml",  ".names", ".pbtxt", ".config"};
-  const auto real = [](const std::string& path) {
-    std::error_code unresolved;
-    return std::filesystem::weakly_canonical(AbsolutePath(path), unresolved);
-  };
-  std::set<std::filesystem::path> used = {real(LabelMapPath(options)), real(options.source.annotations)};
+  const auto real = [](const std::string& path) { return RealPath(AbsolutePath(path)); };
+  std::set<std::string> used = {real(LabelMapPath(options)), real(options.source.annotations)};
   if (options.source.image_list) used.insert(real(*options.source.image_list));
   if (options.source.class_names) used.insert(real(*options.source.class_names));
   for (const std::optional<std::string>& path : {std::optional(options.output), options.eval_output}) {

@@ -14,9 +14,8 @@ namespace fs = std::filesystem;
 
 void AddFiles(const std::string& folder, const std::string& prefix, std::vector<fs::path>& ancestors,
               std::vector<std::string>& files) {
-  const std::vector<std::string> names = ListFolder(folder);
-  std::error_code unresolved;
-  const fs::path real = fs::canonical(folder, unresolved);
+  const std::vector<FolderEntry> entries = ListEntries(folder);
+  const fs::path real = RealPath(folder);
   // A link to a folder above the first would bring in all that lies beside that.
   if (std::ranges::any_of(ancestors, [&](const fs::path& ancestor) {
         return std::ranges::mismatch(real, ancestor).in1 == real.end();
@@ -24,11 +23,10 @@ void AddFiles(const std::string& folder, const std::string& prefix, std::vector<
     return;
   }
   ancestors.push_back(real);
-  for (const std::string& name : names) {
+  for (const auto& [name, is_folder] : entries) {
     if (name.starts_with('.') || name == "__MACOSX" || name == "@eaDir" || name == "lost+found") continue;
-    const std::string path = JoinPath(folder, name);
-    if (IsFolder(path)) {
-      AddFiles(path, prefix + name + "/", ancestors, files);
+    if (is_folder) {
+      AddFiles(JoinPath(folder, name), prefix + name + "/", ancestors, files);
     } else {
       files.push_back(prefix + name);
     }
@@ -52,7 +50,7 @@ std::vector<std::string> ListTree(const std::string& folder) {
 }
 
 std::string AbsolutePath(const std::string& path) {
-  std::string absolute = fs::absolute(path).lexically_normal();
+  std::string absolute = NormalPath(IsUrl(path) ? path : fs::absolute(path).string());
   if (absolute.size() > 1 && absolute.ends_with('/')) absolute.pop_back();
   return absolute;
 }

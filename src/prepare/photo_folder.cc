@@ -5,7 +5,6 @@
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <optional>
 #include <set>
 #include <tuple>
@@ -98,8 +97,8 @@ PhotoFolder::Match PhotoFolder::Find(std::string_view name, std::string_view fil
   if (found == by_stem_.end()) return {};
   std::string stated(WithoutPhotoExtension(name));
   std::ranges::replace(stated, '\\', '/');
-  stated = std::filesystem::path(stated).lexically_normal();
-  const std::string beside = (std::filesystem::path(file).parent_path() / stated).lexically_normal();
+  stated = NormalPath(stated);
+  const std::string beside = NormalPath(JoinPath(ParentFolder(file), stated));
 
   // The folders that the file and the photos have in common tell nothing.
   const size_t common = CommonFolders(file, absolute_);

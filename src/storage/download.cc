@@ -55,7 +55,7 @@ class Transfer {
       Set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
       Set(CURLOPT_XOAUTH2_BEARER, token.c_str());
     }
-    SetIfGiven(CURLOPT_CAINFO, FirstSetting({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}));
+    SetIfGiven(CURLOPT_CAINFO, CertificateFile());
     SetIfGiven(CURLOPT_CAPATH, FirstSetting({"SSL_CERT_DIR"}));
   }
 

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <initializer_list>
+#include <optional>
 #include <string>
 
 namespace boxwright {
@@ -14,5 +15,13 @@ inline std::string FirstSetting(std::initializer_list<const char*> names) {
   }
   return "";
 }
+
+// The certificate authorities that the environment names, or "".
+inline std::string CertificateFile() {
+  return FirstSetting({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"});
+}
+
+// None if the variable is not set. Throws cloud-setting unless it is a whole number of at least `least`.
+std::optional<int> CountSetting(const char* name, int least);
 
 }  // namespace boxwright

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <glob.h>
+#include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,11 +20,16 @@
 #include "base/error.h"
 #include "base/pages.h"
 #include "storage/environment.h"
+#include "storage/gcs/appender.h"
+#include "storage/gcs/changes.h"
+#include "storage/gcs/folders.h"
+#include "storage/gcs/reader.h"
 
 namespace boxwright {
 namespace {
 
 namespace fs = std::filesystem;
+using gcs::Address;
 
 constexpr std::string_view kTemporaryPrefix = ".boxwright-partial-";
 constexpr std::string_view kLockName = ".boxwright-lock";
@@ -58,8 +65,8 @@ constexpr size_t kWriteBufferBytes = size_t{1} << 18;
 const char* Local(const std::string& path) {
   if (IsUrl(path)) {
     throw Error("unsupported-url", path,
-                fmt::format("{}:// addresses are not supported yet", path.substr(0, path.find(':'))),
-                "copy the files to a local or mounted folder and give that path");
+                fmt::format("{}:// addresses are not supported", path.substr(0, path.find(':'))),
+                "copy the files to a gs:// bucket, or to a local or mounted folder, and give that path");
   }
   return path.c_str();
 }
@@ -110,69 +117,151 @@ std::string TemporaryIn(const std::string& folder) {
               "copy or download the file again");
 }
 
+void ReadAll(const Descriptor& file, int64_t start, int64_t offset, std::span<char> out,
+             const std::string& path) {
+  for (int64_t done = 0; done < std::ssize(out);) {
+    const ssize_t count =
+        TEMP_FAILURE_RETRY(pread(file.get(), out.data() + done, out.size() - done, start + offset + done));
+    if (count < 0) Fail(path, "read the file");
+    if (count == 0) FailTruncated(path, offset, std::ssize(out));
+    done += count;
+  }
+}
+
+struct statfs FileSystemOf(const Descriptor& file, const std::string& path) {
+  struct statfs system{};
+  if (fstatfs(file.get(), &system) != 0) Fail(path, "examine the disk");
+  return system;
+}
+
+[[noreturn]] void FailTooLarge(const std::string& path, int64_t size, int64_t max_bytes) {
+  throw Error("file-too-large", path,
+              fmt::format("the file has {} bytes, and the limit for its kind is {}", size, max_bytes),
+              "check that this is the file you meant");
+}
+
+std::vector<FolderEntry> LocalEntries(const std::string& folder) {
+  std::vector<FolderEntry> entries;
+  try {
+    std::error_code broken_link;
+    for (const auto& entry : fs::directory_iterator(Local(folder)))
+      entries.push_back({entry.path().filename(), entry.is_directory(broken_link)});
+  } catch (const fs::filesystem_error& error) {
+    Fail(folder, "list the folder", error.code().value());
+  }
+  return entries;
+}
+
+std::vector<std::string> LocalGlob(const std::string& pattern) {
+  glob_t found{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
+  if (glob(pattern.c_str(), GLOB_NOSORT | GLOB_MARK, nullptr, &found) == GLOB_NOSPACE) throw std::bad_alloc();
+  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  std::erase_if(paths, [](const std::string& path) { return path.ends_with('/'); });
+  return paths;
+}
+
 }  // namespace
 
-bool Exists(const std::string& path) { return access(Local(path), F_OK) == 0; }
+bool Exists(const std::string& path) {
+  return IsCloudPath(path) ? IsFile(path) || IsFolder(path) : access(Local(path), F_OK) == 0;
+}
+
+bool IsFile(const std::string& path) {
+  return IsCloudPath(path) ? gcs::Stat(Address(path)).has_value() : Exists(path) && !IsFolder(path);
+}
+
+std::string RealPath(const std::string& path) {
+  if (IsCloudPath(path)) return Address(path).Url();
+  std::error_code unresolved;
+  const std::string real = fs::weakly_canonical(fs::absolute(Local(path), unresolved), unresolved);
+  return unresolved ? path : real;
+}
 
 bool IsFolder(const std::string& path) {
+  if (IsCloudPath(path)) return gcs::IsFolder(Address(path));
   std::error_code absent;
   return fs::is_directory(Local(path), absent);
 }
 
 std::vector<std::string> ListFolder(const std::string& folder) {
   std::vector<std::string> names;
-  try {
-    for (const auto& entry : fs::directory_iterator(Local(folder))) names.push_back(entry.path().filename());
-  } catch (const fs::filesystem_error& error) {
-    Fail(folder, "list the folder", error.code().value());
-  }
-  std::ranges::sort(names);
+  for (FolderEntry& entry : ListEntries(folder)) names.push_back(std::move(entry.name));
   return names;
 }
 
+std::vector<FolderEntry> ListEntries(const std::string& folder) {
+  std::vector<FolderEntry> entries =
+      IsCloudPath(folder) ? gcs::ListEntries(Address(folder)) : LocalEntries(folder);
+  std::ranges::stable_sort(entries, {}, &FolderEntry::name);
+  return entries;
+}
+
 std::vector<std::string> Glob(const std::string& pattern) {
-  if (Exists(pattern)) return {pattern};
-  glob_t found{};
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
-  if (glob(pattern.c_str(), GLOB_NOSORT | GLOB_MARK, nullptr, &found) == GLOB_NOSPACE) throw std::bad_alloc();
-  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  std::erase_if(paths, [](const std::string& path) { return path.ends_with('/'); });
+  if (!IsCloudPath(pattern) && Exists(pattern)) return {pattern};
+  std::vector<std::string> paths = IsCloudPath(pattern) ? gcs::Glob(Address(pattern)) : LocalGlob(pattern);
   // Bytewise, so that the order of the data does not depend on the locale.
   std::ranges::sort(paths);
   return paths;
 }
 
 void MakeFolders(const std::string& folder) {
+  if (IsCloudPath(folder)) return gcs::RequireBucket(Address(folder));
   std::error_code error;
   fs::create_directories(Local(folder), error);
   if (error) Fail(folder, "make the folder", error.value());
 }
 
 void Remove(const std::string& path) {
+  if (IsCloudPath(path)) return gcs::Remove(Address(path));
   if (std::remove(Local(path)) != 0 && errno != ENOENT) Fail(path, "remove it");
 }
 
-InputFile::InputFile(std::string path)
-    : path_(std::move(path)),
-      descriptor_(Open(path_, O_RDONLY, path_, "open the file")),
-      size_(RegularFileSize(descriptor_, path_)) {}
+void Rename(const std::string& from, const std::string& to) {
+  Require(IsCloudPath(from) == IsCloudPath(to), "a file cannot be renamed into or out of a bucket");
+  if (IsCloudPath(to)) return gcs::Rename(Address(from), Address(to));
+  if (std::rename(Local(from), Local(to)) != 0) Fail(to, "put the file in place");
+}
+
+InputFile::InputFile(std::string path) : path_(std::move(path)) {
+  if (!IsCloudPath(path_)) {
+    descriptor_ = Open(path_, O_RDONLY, path_, "open the file");
+    size_ = RegularFileSize(descriptor_, path_);
+    return;
+  }
+  const std::shared_ptr<const gcs::Pinned> object = gcs::Pin(Address(path_));
+  if (object->version.is_gzipped) {
+    ScratchFile plain;
+    gcs::ReadWhole(object->address, [&](std::string_view piece) { plain.Append(piece); });
+    *this = plain.Part(path_, 0, plain.size());
+  } else {
+    remote_ = std::make_shared<gcs::Reader>(object);
+    size_ = object->version.size;
+  }
+  generation_ = object->version.generation;
+}
 
 InputFile::InputFile(std::string path, Descriptor descriptor, int64_t start, int64_t size)
     : path_(std::move(path)), descriptor_(std::move(descriptor)), start_(start), size_(size) {}
 
 int64_t InputFile::ModificationTime() const {
+  if (generation_ != 0) return generation_;
   const timespec time = StatusOf(descriptor_, path_).st_mtim;
   return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
 void InputFile::Read(int64_t offset, std::span<char> out) const {
-  for (int64_t done = 0; done < std::ssize(out);) {
-    const ssize_t count = TEMP_FAILURE_RETRY(
-        pread(descriptor_.get(), out.data() + done, out.size() - done, start_ + offset + done));
-    if (count < 0) Fail(path_, "read the file");
-    if (count == 0) FailTruncated(path_, offset, std::ssize(out));
-    done += count;
-  }
+  if (!remote_) return ReadAll(descriptor_, start_, offset, out, path_);
+  if (offset < 0 || std::ssize(out) > size_ - offset) FailTruncated(path_, offset, std::ssize(out));
+  remote_->Read(offset, out);
+}
+
+void InputFile::Prefetch(Range bytes) const {
+  if (remote_) remote_->Prefetch(bytes);
+}
+
+void InputFile::StopReadingAhead() {
+  if (remote_) remote_->StopReadingAhead();
 }
 
 std::string InputFile::Read(int64_t offset, int64_t size) const {
@@ -183,6 +272,13 @@ std::string InputFile::Read(int64_t offset, int64_t size) const {
   bytes.resize(size);
   Read(offset, bytes);
   return bytes;
+}
+
+void PrefetchStart(const std::string& path, int64_t bytes) {
+  const Address address(path);
+  if (const std::optional<gcs::Version> version = gcs::VersionInLastGlob(address);
+      version && !version->is_gzipped)
+    gcs::Cache::Get().Prefetch(std::make_shared<gcs::Pinned>(address, *version), {0, bytes});
 }
 
 ScratchFile::ScratchFile() : folder_(FirstSetting({"TMPDIR"})) {
@@ -198,6 +294,26 @@ void ScratchFile::Append(std::string_view bytes) {
   size_ += std::ssize(bytes);
 }
 
+void ScratchFile::WriteAt(int64_t offset, std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(pwrite(descriptor_.get(), bytes.data(), bytes.size(), offset));
+    if (count < 0) Fail(folder_, "write the file");
+    bytes.remove_prefix(count);
+    offset += count;
+  }
+}
+
+void ScratchFile::ReadAt(int64_t offset, std::span<char> out) const {
+  ReadAll(descriptor_, 0, offset, out, folder_);
+}
+
+int64_t ScratchFile::FreeBytes() const {
+  const struct statfs system = FileSystemOf(descriptor_, folder_);
+  return static_cast<int64_t>(system.f_bavail) * system.f_frsize;
+}
+
+bool ScratchFile::IsInMemory() const { return FileSystemOf(descriptor_, folder_).f_type == TMPFS_MAGIC; }
+
 InputFile ScratchFile::Part(std::string name, int64_t start, int64_t size) const {
   const int number = fcntl(descriptor_.get(), F_DUPFD_CLOEXEC, 0);
   if (number < 0) Fail(name, "open the file");
@@ -205,17 +321,26 @@ InputFile ScratchFile::Part(std::string name, int64_t start, int64_t size) const
 }
 
 std::string ReadFile(const std::string& path, int64_t max_bytes) {
-  const InputFile file(path);
-  if (file.size() > max_bytes) {
-    throw Error(
-        "file-too-large", path,
-        fmt::format("the file has {} bytes, and the limit for its kind is {}", file.size(), max_bytes),
-        "check that this is the file you meant");
+  if (IsCloudPath(path)) {
+    std::string bytes;
+    gcs::ReadWhole(Address(path), [&](std::string_view piece) {
+      const int64_t size = std::ssize(bytes) + std::ssize(piece);
+      if (size > max_bytes)
+        FailTooLarge(path, std::max(size, gcs::Pin(Address(path))->version.size), max_bytes);
+      bytes += piece;
+    });
+    return bytes;
   }
+  const InputFile file(path);
+  if (file.size() > max_bytes) FailTooLarge(path, file.size(), max_bytes);
   return file.Read(0, file.size());
 }
 
 AtomicWriter::AtomicWriter(std::string path) : path_(std::move(path)) {
+  if (IsCloudPath(path_)) {
+    remote_ = std::make_unique<gcs::Writer>(Address(path_));
+    return;
+  }
   // A rename would replace even a device.
   if (struct stat status{}; stat(Local(path_), &status) == 0) RequireRegular(path_, status);
   temporary_ = TemporaryIn(ParentFolder(path_));
@@ -227,6 +352,7 @@ AtomicWriter::~AtomicWriter() {
 }
 
 void AtomicWriter::Write(std::string_view bytes) {
+  if (remote_) return remote_->Write(bytes);
   if (buffer_.size() + bytes.size() > kWriteBufferBytes) Flush();
   if (bytes.size() > kWriteBufferBytes) {
     WriteAll(descriptor_, bytes, path_);
@@ -241,10 +367,11 @@ void AtomicWriter::Flush() {
 }
 
 void AtomicWriter::Commit() {
+  if (remote_) return remote_->Commit();
   Flush();
   // Network file systems report a full disk as late as this.
   if (fsync(descriptor_.get()) != 0 || close(descriptor_.Release()) != 0) Fail(path_, "write the file");
-  if (std::rename(temporary_.c_str(), path_.c_str()) != 0) Fail(path_, "put the file in place");
+  Rename(temporary_, path_);
   temporary_.clear();
   const Descriptor folder = Open(ParentFolder(path_), O_RDONLY | O_DIRECTORY, path_, "open its folder");
   // EINVAL: this file system has nothing to flush for a folder.
@@ -258,16 +385,28 @@ void WriteFile(const std::string& path, std::string_view bytes) {
 }
 
 void RemoveTemporaries(const std::string& folder) {
+  if (IsCloudPath(folder)) return;
   for (const std::string& name : ListFolder(folder)) {
     if (name.starts_with(kTemporaryPrefix)) Remove(JoinPath(folder, name));
   }
 }
 
-AppendWriter::AppendWriter(std::string path)
-    : path_(std::move(path)),
-      descriptor_(Open(path_, O_WRONLY | O_CREAT | O_APPEND, path_, "open the file")) {}
+AppendWriter::AppendWriter(std::string path) : path_(std::move(path)) {
+  if (IsCloudPath(path_)) {
+    remote_ = std::make_shared<gcs::Appender>(Address(path_));
+  } else {
+    descriptor_ = Open(path_, O_WRONLY | O_CREAT | O_APPEND, path_, "open the file");
+  }
+}
+
+void AppendWriter::Flush() {
+  if (remote_) remote_->Flush();
+}
+
+bool AppendWriter::IsFull() const { return remote_ && remote_->IsLong(); }
 
 void AppendWriter::Append(std::string_view bytes) {
+  if (remote_) return remote_->Append(bytes);
   const int64_t size = RegularFileSize(descriptor_, path_);
   try {
     WriteAll(descriptor_, bytes, path_);
@@ -280,6 +419,10 @@ void AppendWriter::Append(std::string_view bytes) {
 FolderLock::FolderLock(const std::string& folder) {
   // The file is never removed: two processes could then each lock a file of this name.
   const std::string path = JoinPath(folder, kLockName);
+  if (IsCloudPath(folder)) {
+    remote_ = std::make_shared<gcs::Claim>(Address(path));
+    return;
+  }
   descriptor_ = Open(path, O_RDWR | O_CREAT, folder, "lock the folder");
   if (flock(descriptor_.get(), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) Fail(folder, "lock the folder");

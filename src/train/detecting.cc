@@ -36,8 +36,8 @@ std::vector<std::string> ListPhotos(const std::vector<std::string>& paths) {
       continue;
     }
     const size_t before = photos.size();
-    for (const std::string& name : ListFolder(path)) {
-      if (IsPhotoName(name) && !IsFolder(JoinPath(path, name))) photos.push_back(JoinPath(path, name));
+    for (const auto& [name, is_folder] : ListEntries(path)) {
+      if (IsPhotoName(name) && !is_folder) photos.push_back(JoinPath(path, name));
     }
     if (photos.size() == before) {
       throw Error("no-photos", path, "the folder holds no photos",

@@ -56,6 +56,7 @@ void EvaluationLog::Add(int64_t step, const Evaluation& evaluation) {
     const Evaluation::Picture& picture = evaluation.pictures[i];
     events_->AddImage(fmt::format("eval_side_by_side_{}_0", i), step, picture.size, picture.jpeg);
   }
+  events_->Flush();
 }
 
 }  // namespace boxwright

@@ -19,6 +19,8 @@ namespace {
 
 constexpr std::string_view kName = ".boxwright-running";
 constexpr std::chrono::milliseconds kPause(200);
+// A bucket takes about one write a second to a name.
+constexpr std::chrono::milliseconds kCloudPause(3000);
 constexpr double kMostSecondsBetweenNotes = 30;
 constexpr int64_t kLittleMib = 64;
 
@@ -55,9 +57,10 @@ void Heartbeat::Beat(const std::stop_token& stop) const {
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any never;
+  const std::chrono::milliseconds pause = IsCloudPath(path_) ? kCloudPause : kPause;
   std::optional<Note> last;
   for (Stopwatch since_written; !stop.stop_requested();
-       never.wait_for(lock, stop, kPause, [] { return false; })) {
+       never.wait_for(lock, stop, pause, [] { return false; })) {
     const Note now = {step_, ResidentBytes() >> 20, forecast_bytes_ >> 20, AvailableBytes() >> 20,
                       OutOfMemoryKills()};
     if (last && !now.IsFarFrom(*last) && since_written.Seconds() < kMostSecondsBetweenNotes) continue;
@@ -73,7 +76,7 @@ void Heartbeat::Beat(const std::stop_token& stop) const {
 
 Findings ExplainKilledRun(const std::string& model_dir) {
   const std::string path = JoinPath(model_dir, kName);
-  if (!Exists(path)) return {};
+  if (!IsFile(path)) return {};
   Note note;
   std::istringstream(ReadFile(path, 1 << 10)) >> note.step >> note.resident >> note.forecast >>
       note.available >> note.kills;

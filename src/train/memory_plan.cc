@@ -10,6 +10,7 @@
 #include "base/arithmetic.h"
 #include "engine/evaluator.h"
 #include "engine/training_state.h"
+#include "storage/cloud.h"
 #include "train/machine.h"
 
 namespace boxwright {
@@ -184,7 +185,7 @@ class PassFitter {
 };
 
 MemoryUse Held(const Rig& rig, int64_t records) {
-  return {.program = kProgramBytes + kNodeBytes * std::ssize(rig.graph().nodes()) +
+  return {.program = kProgramBytes + CloudMemoryBytes() + kNodeBytes * std::ssize(rig.graph().nodes()) +
                      kThreadBytes * rig.threads() + records * static_cast<int64_t>(sizeof(int64_t)),
           .weights = rig.graph().flat_size() * kFloatBytes};
 }

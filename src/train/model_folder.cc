@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <optional>
 
 #include "config/changes.h"
@@ -18,14 +17,14 @@ constexpr std::string_view kHeader =
     "# Boxwright writes this file anew whenever training starts. Edit a copy.\n";
 
 bool IsUsersFile(const std::string& path) {
-  if (!Exists(path)) return false;
+  if (!IsFile(path)) return false;
   const InputFile file(path);
   return file.Read(0, std::min<int64_t>(file.size(), std::ssize(kHeader))) != kHeader;
 }
 
 std::optional<std::string> FindConfig(const std::string& model_dir) {
   for (const std::string& folder : {JoinPath(model_dir, kSubfolder), model_dir}) {
-    if (std::string path = JoinPath(folder, kConfigFileName); Exists(path)) return path;
+    if (std::string path = JoinPath(folder, kConfigFileName); IsFile(path)) return path;
   }
   return std::nullopt;
 }
@@ -53,9 +52,7 @@ Findings CompareLabels(const LabelMap& before, const LabelMap& now, const std::s
 }  // namespace
 
 void SaveJobFiles(const Job& job, const std::string& config_path, const std::string& model_dir) {
-  const auto is_source = [&](const std::string& path) {
-    return Exists(path) && std::filesystem::equivalent(path, config_path);
-  };
+  const auto is_source = [&](const std::string& path) { return RealPath(path) == RealPath(config_path); };
   const auto is_taken = [&](const std::string& folder) {
     const std::string config = JoinPath(folder, kConfigFileName);
     return is_source(config) || IsUsersFile(config) || IsUsersFile(JoinPath(folder, kLabelMapFileName));
@@ -69,7 +66,7 @@ void SaveJobFiles(const Job& job, const std::string& config_path, const std::str
   const bool taken = is_taken(model_dir);
   if (!taken) write(model_dir);
   // Once there, the subfolder is what ConfigOfModel reads, so it must be kept up.
-  if ((taken || Exists(JoinPath(subfolder, kConfigFileName))) && !is_taken(subfolder)) write(subfolder);
+  if ((taken || IsFile(JoinPath(subfolder, kConfigFileName))) && !is_taken(subfolder)) write(subfolder);
 }
 
 Findings CompareWithRun(const Job& job, const std::string& model_dir) {

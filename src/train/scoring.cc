@@ -19,6 +19,8 @@ namespace boxwright {
 namespace {
 
 constexpr std::chrono::milliseconds kPause(250);
+// Each look into a bucket is paid for.
+constexpr std::chrono::milliseconds kCloudPause(2000);
 
 std::string EvaluationLine(int64_t step, const Evaluation& evaluation) {
   std::string line = fmt::format("Step {}, on {} photos:", step, evaluation.photos);
@@ -93,7 +95,7 @@ class Scorer {
         observer_.Say(fmt::format("Waiting up to {} s for {} checkpoint in {}.", options_.timeout_seconds,
                                   last ? "a new" : "the first", folder));
       }
-      std::this_thread::sleep_for(kPause);
+      std::this_thread::sleep_for(IsCloudPath(folder) ? kCloudPause : kPause);
     }
     return std::nullopt;
   }

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+from fake_storage import FakeMetadataServer, FakeStorage, offline_environment
 from jobs import Job
 from programs import Program
 
@@ -18,6 +19,31 @@ def named_program(variable, hint):
         pytest.fail(f"{variable} is not set; use `{hint}`", pytrace=False)
     # Not resolved: a virtual environment's Python is a link.
     return Program(Path(os.environ[variable]).absolute())
+
+
+@pytest.fixture(scope="session", autouse=True)
+def offline(tmp_path_factory):
+    """Any gs:// path leads to a server of ours that has no buckets, and nothing may ask for a token."""
+    with FakeStorage() as storage, FakeMetadataServer() as metadata, pytest.MonkeyPatch.context() as patch:
+        for name, value in offline_environment(storage, metadata, tmp_path_factory.mktemp("offline")).items():
+            patch.setenv(name, value)
+        for name in (
+            "GOOGLE_APPLICATION_CREDENTIALS",
+            "STORAGE_EMULATOR_HOST",
+            "CLOUD_STORAGE_TESTBENCH_ENDPOINT",
+        ):
+            patch.delenv(name, raising=False)
+        yield metadata
+        assert not metadata.requests
+
+
+@pytest.fixture
+def storage(monkeypatch, offline):
+    """A Cloud Storage of the test's own, with the empty bucket gs://bucket."""
+    with FakeStorage("bucket") as storage:
+        monkeypatch.setenv("CLOUD_STORAGE_EMULATOR_ENDPOINT", storage.endpoint)
+        yield storage
+    assert not offline.requests
 
 
 @pytest.fixture(scope="session")

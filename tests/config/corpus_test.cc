@@ -9,6 +9,7 @@
 #include "config/job.h"
 #include "config/label_map_file.h"
 #include "config/text_parser.h"
+#include "storage/cloud.h"
 #include "storage/files.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -29,7 +30,8 @@ Findings FindingsOf(const std::string& path) {
 }
 
 bool IsAboutAFile(const Finding& finding) {
-  return finding.code == "config-file-not-found" || finding.code == "unsupported-url";
+  return finding.code == "config-file-not-found" || finding.code == "unsupported-url" ||
+         IsCloudFault(finding);
 }
 
 std::vector<std::string> CorpusConfigs() {

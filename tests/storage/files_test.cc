@@ -35,8 +35,8 @@ TEST(Path, JoinsAndSplits) {
   EXPECT_FALSE(IsUrl("a/b://c"));
 }
 
-TEST(Files, RefusesUrlsAtEveryEntrance) {
-  const std::string url = "gs://bucket/file";
+TEST(Files, RefusesOtherUrlsAtEveryEntrance) {
+  const std::string url = "s3://bucket/file";
   const std::vector<std::function<void()>> actions = {
       [&] { Exists(url); },      [&] { IsFolder(url); },       [&] { ListFolder(url); },
       [&] { Glob(url); },        [&] { MakeFolders(url); },    [&] { Remove(url); },
