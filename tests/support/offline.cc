@@ -2,6 +2,7 @@
 // path fails before any connection is made. Nothing can listen on port 0.
 
 #include <cstdlib>
+#include <initializer_list>
 
 namespace {
 
