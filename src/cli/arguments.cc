@@ -13,6 +13,7 @@
 #include "cli/convert_flags.h"
 #include "cli/saved_flags.h"
 #include "cli/validators.h"
+#include "storage/environment.h"
 #include "storage/files.h"
 
 namespace boxwright::cli {
@@ -123,6 +124,7 @@ class Parser {
     if (memory_) machine_.memory_bytes = ParseBytes(*memory_);
     if (steps_) overrides_.push_back(fmt::format("train_config {{ num_steps: {} }}", *steps_));
     arguments_.config_override = fmt::to_string(fmt::join(overrides_, "\n"));
+    arguments_.eval_timeout = score_.timeout_seconds;
     train_.config_path = arguments_.config_path;
     const auto choose = [&](auto options) {
       if (!model_dir_.empty()) options.model_dir = model_dir_;
@@ -184,6 +186,12 @@ class Parser {
     app.add_option("--seed", train_.seed,
                    "Decides the starting weights, the order of photos and the augmentation (0)")
         ->transform(AtLeast(0));
+    app.add_option("--worker_wait", train_.workers.wait_seconds,
+                   "Seconds to wait for all the workers to start (1800)")
+        ->transform(Within(1.0, 1e6, "from 1 to 1000000 seconds"));
+    app.add_option("--worker_timeout", train_.workers.timeout_seconds,
+                   "Seconds of silence after which a worker is lost (30); being busy is not silence")
+        ->transform(Within(2.0, 1e6, "from 2 to 1000000 seconds"));
     app.add_flag("--record_summaries,!--norecord_summaries", train_.record_pictures,
                  "Whether TensorBoard is shown training photos (true)");
     AddCommon(app);
@@ -236,7 +244,9 @@ class Parser {
         ->transform(AtLeast(1));
 
     app.add_flag("--use_tpu,!--nouse_tpu", use_tpu_, "Only false")->group(kOriginalsFlags);
-    app.add_option("--num_workers", workers_, "Only 1")->transform(AtLeast(1))->group(kOriginalsFlags);
+    app.add_option("--num_workers", train_.workers.count,
+                   "How many share each batch: those of the cluster, or else this many on this machine")
+        ->transform(Within(1, kMostWorkers, fmt::format("a whole number from 1 to {}", kMostWorkers)));
     for (const char* name : {"--tpu_name", "--sample_1_of_n_eval_on_train_examples"})
       app.add_option(name, kNoEffect)->group(kOriginalsFlags);
     app.add_flag("--eval_on_train_data,!--noeval_on_train_data", kNoEffect)->group(kOriginalsFlags);
@@ -281,10 +291,14 @@ class Parser {
          "the original ignores it too");
     idle(!trains, {"--checkpoint_every_n", "--eval_every_n", "--record_summaries", "--seed"},
          "nothing is trained");
+    idle(!trains && train_.workers.count > 1, {"--num_workers"}, "one process scores");
+    idle(!trains || command.get_name() == "plan", {"--worker_wait", "--worker_timeout"},
+         "no workers are started");
     idle(command.get_name() == "plan", {"--checkpoint_dir", "--allow", "--profile"},
          "plan only forecasts training");
     idle(command.get_name() == "check", {"--profile"}, "nothing is run");
-    idle(!score_.checkpoint_dir, {"--eval_timeout"}, "only --checkpoint_dir waits for checkpoints");
+    idle(!score_.checkpoint_dir && FirstSetting({"CLUSTER_SPEC", "TF_CONFIG"}).empty(), {"--eval_timeout"},
+         "only --checkpoint_dir waits for checkpoints");
     idle(command.get_name() == "eval" && !score_.checkpoint_dir, {"--num_train_steps"},
          "only the latest checkpoint is scored");
     idle(trains && train_.eval_every_n == 0, {"--sample_1_of_n_eval_examples"}, "--eval_every_n is 0");
@@ -300,8 +314,6 @@ class Parser {
     Refuse(job_file_ && command().get_name() == "check", "--job", "checking a cloud job's file",
            "Leave it out, and name the config.");
     Refuse(use_tpu_, "--use_tpu", "training on TPUs", "Leave it out to train on the CPU.");
-    Refuse(workers_ > 1, "--num_workers", "training on several workers",
-           "Leave it out. One worker uses all the cores.");
     Refuse(device_ == "cuda", "--device", "running on a GPU", "Use cpu.");
   }
 
@@ -334,7 +346,6 @@ class Parser {
   std::optional<std::string> memory_, job_file_;
   std::optional<int64_t> steps_;
   bool use_tpu_ = false;
-  int64_t workers_ = 1;
 };
 
 }  // namespace

@@ -1,15 +1,17 @@
 #include "cli/commands.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <iostream>
-#include <new>
 
 #include "cli/arguments.h"
 #include "cli/console.h"
+#include "cli/failure.h"
 #include "cli/json.h"
 #include "cli/plan_report.h"
 #include "cli/profile_report.h"
 #include "cli/signals.h"
+#include "cli/teamwork.h"
 #include "cli/text.h"
 #include "formats/checkpoint_folder.h"
 #include "train/model_folder.h"
@@ -26,12 +28,14 @@ void SampleEvaluation(const Arguments& arguments, Job& job) {
 
 class Command {
  public:
-  explicit Command(bool json) : json_(json) {}
+  explicit Command(std::span<const std::string> words) : words_(words), json_(WantsJson(words)) {}
 
   void Run(Arguments arguments) {
-    if (!arguments.saved_flags_note.empty()) console_.Say(arguments.saved_flags_note);
-    ThrowIfErrors(arguments.findings);
-    console_.Report(arguments.findings);
+    if (!WasStartedByPrimary()) {
+      if (!arguments.saved_flags_note.empty()) console_.Say(arguments.saved_flags_note);
+      ThrowIfErrors(arguments.findings);
+      console_.Report(arguments.findings);
+    }
     cpu::Profile profile;
     std::visit(
         [&](auto& options) {
@@ -41,7 +45,7 @@ class Command {
           Run(arguments, options);
         },
         arguments.command);
-    if (!profile.layers.empty()) console_.Say(ProfileReport(profile));
+    if (!profile.layers.empty() && !WasStartedByPrimary()) console_.Say(ProfileReport(profile));
   }
 
   void Fail(const Findings& findings) { console_.Report(findings); }
@@ -66,11 +70,12 @@ class Command {
   }
 
   // None if it was stopped.
-  std::optional<Job> LoadChecked(const Arguments& arguments, Purpose purpose, CheckOptions options) {
+  std::optional<Job> LoadChecked(const Arguments& arguments, Purpose purpose, CheckOptions options,
+                                 Observer& observer) {
     Job job = InspectJob(arguments.config_path, arguments.config_override, purpose);
     options.allowed = arguments.allowed;
     options.precedes_run = true;
-    const std::optional<CheckResult> result = CheckJob(job, purpose, options, starting_files_, console_);
+    const std::optional<CheckResult> result = CheckJob(job, purpose, options, starting_files_, observer);
     if (!result) return std::nullopt;
     ThrowIfErrors(result->findings);
     SampleEvaluation(arguments, job);
@@ -83,24 +88,49 @@ class Command {
   }
 
   void Run(const Arguments& arguments, const TrainOptions& options) {
-    const std::optional<Job> job = LoadChecked(
+    const Cluster cluster = FindPlace(options.workers);
+    console_.Report(cluster.findings);
+    if (cluster.role == Cluster::Role::kIdle)
+      return console_.Say(
+          "This task has nothing to do: Boxwright needs no parameter server, and one evaluator at most.");
+    if (cluster.role == Cluster::Role::kEvaluator) {
+      return Run(arguments,
+                 ScoreOptions{options.model_dir, options.model_dir, arguments.eval_timeout, options.machine});
+    }
+    const auto give_up = [&](const Findings& failure) {
+      Fail(failure);
+      std::_Exit(Finish());
+    };
+    AsWorker(cluster, options.workers, words_, console_, give_up, [&](Team& team, Observer& observer) {
+      // The primary checks the job for all.
+      std::optional<Job> job =
+          team.is_primary() ? LoadToTrain(arguments, options, observer)
+                            : LoadJob(arguments.config_path, arguments.config_override, Purpose::kResume);
+      if (job)
+        document_ = ToJson(Train(*std::move(job), options, team, observer, std::move(starting_files_)));
+    });
+  }
+
+  std::optional<Job> LoadToTrain(const Arguments& arguments, const TrainOptions& options,
+                                 Observer& observer) {
+    std::optional<Job> job = LoadChecked(
         arguments, PurposeOfTraining(options.model_dir),
-        {.model_dir = options.model_dir, .scores = options.eval_every_n != 0, .machine = options.machine});
-    if (!job) return;
-    if (!job->eval_input && (options.eval_every_n > 0 || arguments.sample_1_of_n_eval_examples)) {
+        {.model_dir = options.model_dir, .scores = options.eval_every_n != 0, .machine = options.machine},
+        observer);
+    if (job && !job->eval_input && (options.eval_every_n > 0 || arguments.sample_1_of_n_eval_examples)) {
       console_.Report(
           {{Severity::kWarning, "flag-no-effect",
             options.eval_every_n > 0 ? "--eval_every_n" : "--sample_1_of_n_eval_examples",
             "has no effect: there are no photos to score", "Name some in an eval_input_reader."}});
     }
-    document_ = ToJson(Train(*job, options, console_, std::move(starting_files_)));
+    return job;
   }
 
   void Run(const Arguments& arguments, const ScoreOptions& options) {
     // A wrong folder is told before the records are read.
     if (!options.checkpoint_dir) ResolveCheckpoint(options.model_dir);
-    const std::optional<Job> job =
-        LoadChecked(arguments, Purpose::kEval, {.model_dir = options.model_dir, .machine = options.machine});
+    const std::optional<Job> job = LoadChecked(
+        arguments, Purpose::kEval, {.model_dir = options.model_dir, .machine = options.machine}, console_);
     if (!job) return;
     const std::optional<ScoreResult> result = ScoreCheckpoints(*job, options, console_);
     if (!result) return;
@@ -155,6 +185,7 @@ class Command {
     Print(DataSetTable(data_sets));
   }
 
+  std::span<const std::string> words_;
   bool json_;
   Console console_;
   StartingFiles starting_files_;
@@ -165,7 +196,7 @@ class Command {
 
 int RunCommand(std::span<const std::string> words) {
   CatchSignals();
-  Command command(WantsJson(words));
+  Command command(words);
   try {
     std::variant<Arguments, Help> parsed = ParseArguments(words);
     if (const auto* help = std::get_if<Help>(&parsed)) {
@@ -173,16 +204,12 @@ int RunCommand(std::span<const std::string> words) {
       return 0;
     }
     command.Run(std::get<Arguments>(std::move(parsed)));
-  } catch (const Error& error) {
-    command.Fail(error.findings());
-  } catch (const std::bad_alloc&) {
-    command.Fail({{Severity::kError, "out-of-memory", "", "the system refused more memory",
-                   "Give --memory a smaller figure."}});
   } catch (const std::exception& error) {
-    command.Fail({{Severity::kError, "internal", "", error.what(),
-                   "This is a fault in Boxwright. Please report it, with the config."}});
+    command.Fail(FindingsOf(error));
   }
-  return command.Finish();
+  const int status = command.Finish();
+  if (HasStrayThreads()) std::_Exit(status);
+  return status;
 }
 
 }  // namespace boxwright::cli

@@ -45,6 +45,8 @@ Json ToJson(const TrainResult& result) {
           {"seconds_to_first_step", OrNull(result.seconds_to_first_step)},
           {"peak_rss_mib", DivideUp(PeakResidentBytes(), 1 << 20)},
           {"forecast_memory_mib", result.forecast_bytes >> 20},
+          {"rank", result.rank},
+          {"workers", result.workers},
           {"micro_batch", result.micro_batch},
           {"precision", Name(result.precision)},
           {"instruction_set", result.instruction_set},

@@ -20,7 +20,7 @@ std::vector<std::pair<const char*, int64_t>> Parts(const MemoryUse& use) {
 
 std::string MemoryTable(const Plan& plan) {
   const MemoryPlan& memory = plan.forecast.memory;
-  std::vector<Row> rows = {{"Memory", "MiB"}};
+  std::vector<Row> rows = {{plan.workers > 1 ? "Memory of each worker" : "Memory", "MiB"}};
   for (const auto& [name, bytes] : Parts(memory.use)) {
     if (bytes > 0) rows.push_back({fmt::format("  {}", name), std::to_string(Mib(bytes))});
   }
@@ -28,7 +28,7 @@ std::string MemoryTable(const Plan& plan) {
   rows.push_back({"  peak", std::to_string(Mib(memory.use.peak()))});
   rows.push_back({"  allowed", std::to_string(memory.budget >> 20)});
   std::string text = Table(rows);
-  if (memory.pass.images < plan.batch_size)
+  if (memory.pass.images < DivideUp(plan.batch_size, plan.workers))
     text += fmt::format("To fit, the batch of {} is run {} at a time.\n", plan.batch_size,
                         Counted(memory.pass.images, "image"));
   if (memory.pass.recomputed > 0)
@@ -40,7 +40,9 @@ std::string MemoryTable(const Plan& plan) {
 std::string TimeTable(const Plan& plan) {
   const TimeForecast& time = plan.forecast.time;
   std::vector<Row> rows = {
-      {fmt::format("Time on {}, in {}", Counted(plan.threads, "thread"), Name(plan.precision)), ""},
+      {fmt::format("Time on {}{}, in {}", plan.workers > 1 ? fmt::format("{} workers of ", plan.workers) : "",
+                   Counted(plan.threads, "thread"), Name(plan.precision)),
+       ""},
       {"  a step of " + Counted(plan.batch_size, "image"), Duration(time.step)},
       {"  an epoch of " + Counted(plan.records, "photo"), Duration(time.epoch)}};
   if (time.evaluation > 0) rows.push_back({"  an evaluation", Duration(time.evaluation)});
@@ -91,6 +93,7 @@ Json ToJson(const Plan& plan) {
                {"seconds_per_evaluation", time.evaluation},
                {"steps", time.steps},
                {"evaluations", time.evaluations},
+               {"workers", plan.workers},
                {"threads", plan.threads},
                {"precision", Name(plan.precision)},
                {"estimate_for", plan.cloud_machine ? Json(plan.cloud_machine->type) : Json()},

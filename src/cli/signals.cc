@@ -36,6 +36,11 @@ void CatchSignals() {
   SetCloudStopCheck([] { return caught != 0; });
 }
 
+void StopAsIf(int signal) {
+  int none = 0;
+  caught.compare_exchange_strong(none, signal);
+}
+
 int CaughtSignal() { return caught; }
 
 }  // namespace boxwright::cli

@@ -33,7 +33,7 @@ class CpuExecutor final : public Executor {
         program_(cpu::Compile(graph, request, resources.tuning)),
         pass_{resources.pool, resources.workers} {}
 
-  void Begin(std::span<const float> weights, Random random) override {
+  void Begin(std::span<const float> weights, PassRandom random) override {
     Require(std::ssize(weights) == graph_.flat_size(), "the weights do not fit the graph");
     if (std::ssize(resources_.arena.span()) < program_.arena_floats) GrowArena();
     for (Worker& worker : resources_.workers) worker.Reserve(program_.scratch);

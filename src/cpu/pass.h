@@ -8,9 +8,9 @@
 
 #include "base/error.h"
 #include "base/pages.h"
-#include "base/random.h"
 #include "base/thread_pool.h"
 #include "cpu/matrices.h"
+#include "graph/pass_random.h"
 
 namespace boxwright::cpu {
 
@@ -58,7 +58,7 @@ struct Pass {
   float* arena = nullptr;
   std::span<const float> weights;
   std::span<float> gradients;
-  Random random{0};
+  PassRandom random{Random(0)};
 
   void ForEachPiece(int64_t count, const std::function<void(const Piece&)>& body) const {
     pool.ParallelFor(count, [&](int64_t index, int worker) { body({index, workers[worker]}); });

@@ -55,6 +55,7 @@ struct Batch {
   Size size;           // Of every image, padding included.
   PixelBuffer pixels;  // NHWC: resized, padded and scaled.
   std::vector<Sample> samples;
+  int64_t first = 0;  // If it is part of a step's batch: its place there.
 
   // Makes room for `count` images and empties the samples.
   void Reset(int count, Size image_size);

@@ -58,17 +58,6 @@ InputSettings Checked(InputSettings settings) {
   return settings;
 }
 
-// A path of weight 0 is not opened.
-std::shared_ptr<const RecordIndex> IndexRecords(const InputSettings& settings) {
-  if (settings.index) return settings.index;
-  const std::vector<float>& weights = settings.sample_from_datasets_weights;
-  std::vector<std::string> patterns;
-  for (size_t i = 0; i < settings.input_paths.size(); ++i) {
-    if (weights.empty() || weights[i] > 0) patterns.push_back(settings.input_paths[i]);
-  }
-  return std::make_shared<RecordIndex>(patterns);
-}
-
 // The records of each data set: one for all the paths, or one for each path that has a weight above 0.
 std::vector<Range> DataSetsOf(const InputSettings& settings, const RecordIndex& index) {
   const std::vector<float>& weights = settings.sample_from_datasets_weights;
@@ -116,6 +105,16 @@ LabelledPhoto Load(const RecordIndex& index, int64_t number, const InputSettings
 bool HasClass(const Object& object) { return object.class_id != 0; }
 
 }  // namespace
+
+std::shared_ptr<const RecordIndex> IndexRecords(const InputSettings& settings) {
+  if (settings.index) return settings.index;
+  const std::vector<float>& weights = settings.sample_from_datasets_weights;
+  std::vector<std::string> patterns;
+  for (size_t i = 0; i < settings.input_paths.size(); ++i) {
+    if (weights.empty() || weights[i] > 0) patterns.push_back(settings.input_paths[i]);
+  }
+  return std::make_shared<RecordIndex>(patterns);
+}
 
 class InputPipeline::State {
  public:

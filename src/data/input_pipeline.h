@@ -62,6 +62,9 @@ class InputPipeline {
   std::unique_ptr<State> state_;
 };
 
+// The settings' own index, if they have one. A path of weight 0 is not opened.
+std::shared_ptr<const RecordIndex> IndexRecords(const InputSettings& settings);
+
 // An error if more than one in a thousand is bad.
 std::optional<Finding> TooManyBadRecords(const InputSettings& settings, int64_t bad, int64_t records);
 

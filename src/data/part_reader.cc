@@ -9,7 +9,9 @@ PartReader::PartReader(InputPipeline& input, ThreadPool& pool, const PartOrder& 
 
 const Batch& PartReader::Next() {
   if (next_ == read_.end) ReadMore();
-  return batches_[next_++ - read_.begin];
+  Batch& batch = batches_[next_ - read_.begin];
+  batch.first = order_.Part(next_++ % order_.parts_per_batch).begin;
+  return batch;
 }
 
 void PartReader::Release() {
@@ -21,7 +23,7 @@ std::optional<Range> PartReader::PartAt(int64_t number) const {
   const int64_t batch = number / order_.parts_per_batch;
   if (order_.batches && batch >= *order_.batches) return std::nullopt;
   const int64_t start = order_.first_position + batch * order_.batch_size;
-  const Range part = EvenPart(order_.batch_size, order_.parts_per_batch, number % order_.parts_per_batch);
+  const Range part = order_.Part(number % order_.parts_per_batch);
   return Range{start + part.begin, start + part.end};
 }
 

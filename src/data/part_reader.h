@@ -8,12 +8,19 @@
 
 namespace boxwright {
 
-// How a run takes its input: batch after batch, each in even parts.
+// How a run takes its input: batch after batch, its share of each in even parts.
 struct PartOrder {
   int64_t first_position = 0;
   int64_t batch_size = 1;
+  Range share;
   int64_t parts_per_batch = 1;
   std::optional<int64_t> batches;  // None if there is no end.
+
+  // Within its batch.
+  Range Part(int64_t index) const {
+    const Range part = EvenPart(share.size(), parts_per_batch, index);
+    return {share.begin + part.begin, share.begin + part.end};
+  }
 };
 
 // Gives a run its parts in turn. A photo is one thread's work, so where a part has fewer photos than there

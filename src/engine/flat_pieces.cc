@@ -17,6 +17,18 @@ std::vector<FlatPiece> FlatPieces(const Graph& graph) {
   return pieces;
 }
 
+std::vector<Range> MovingRanges(const Graph& graph) {
+  constexpr int64_t kLongestGap = 1 << 16;
+  std::vector<Range> ranges;
+  for (const Variable& variable : graph.variables()) {
+    if (variable.role == Variable::Role::kFrozen) continue;
+    if (ranges.empty() || variable.offset > ranges.back().end + kLongestGap)
+      ranges.push_back({variable.offset});
+    ranges.back().end = variable.offset + variable.size();
+  }
+  return ranges;
+}
+
 double PenaltyOf(const FlatPiece& piece, std::span<const float> weights) {
   const Penalty penalty = piece.variable->penalty;
   if (penalty.l1 == 0 && penalty.l2 == 0) return 0;

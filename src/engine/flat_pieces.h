@@ -20,6 +20,8 @@ struct FlatPiece {
 };
 
 std::vector<FlatPiece> FlatPieces(const Graph& graph);
+// A few ranges that cover all the variables which a step changes, and leave out long runs of frozen ones.
+std::vector<Range> MovingRanges(const Graph& graph);
 
 // Of term(0) to term(count - 1), in a fixed order that can be vectorised.
 template <typename Term>

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/collectives.h"
 #include "models/detector.h"
 
 namespace boxwright {
@@ -16,8 +17,20 @@ class LossTotals {
     for (size_t i = 0; i < sums_.size(); ++i)
       sums_[i] = {outcome.losses[i].tag, sums_[i].value + outcome.losses[i].value};
     weight_ += outcome.weight;
+    ++parts_;
   }
 
+  // Each worker must have added a part.
+  void SumOver(Collectives& workers) {
+    std::vector<double> values = {weight_, static_cast<double>(parts_)};
+    for (const Loss& loss : sums_) values.push_back(loss.value);
+    workers.Sum(values);
+    weight_ = values[0];
+    parts_ = static_cast<int>(values[1]);
+    for (size_t i = 0; i < sums_.size(); ++i) sums_[i].value = values[i + 2];
+  }
+
+  int parts() const { return parts_; }
   double divisor() const { return std::max(weight_, 1.0); }
 
   // The last is the total.
@@ -34,6 +47,7 @@ class LossTotals {
  private:
   std::vector<Loss> sums_;
   double weight_ = 0;
+  int parts_ = 0;
 };
 
 }  // namespace boxwright

@@ -15,11 +15,10 @@ constexpr std::string_view kPath = "boxwright";
 constexpr int kFormat = 1;
 
 // Records from before there was a choice have none.
-Precision PrecisionIn(const nlohmann::json& json, const CheckpointReader& checkpoint) {
+Precision PrecisionIn(const nlohmann::json& json, const std::string& where) {
   const std::string name = json.value("precision", std::string(Name(Precision::kF32)));
   if (const std::optional<Precision> precision = PrecisionNamed(name)) return *precision;
-  throw CorruptCheckpoint(checkpoint.prefix(),
-                          fmt::format("the record of the run has the precision {:.40?}", name));
+  throw CorruptCheckpoint(where, fmt::format("the record of the run has the precision {:.40?}", name));
 }
 
 }  // namespace
@@ -31,35 +30,44 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Dialect,  // NOLINT: the macro's own names.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRecord, dialect, seed, position, batch_size, micro_batch, memory_bytes,
                                    records, pieces, instruction_set)
 
-void AddRunRecord(const RunRecord& record, CheckpointWriter& checkpoint) {
+std::string ToText(const RunRecord& record) {
   nlohmann::json json = record;
   json["precision"] = Name(record.precision);
   json["kernels"] = record.kernels;
   json["format"] = kFormat;
-  checkpoint.AddString(kPath, json.dump());
+  if (record.workers() > 1) json["other_micro_batches"] = record.other_micro_batches;
+  return json.dump();
 }
 
-std::optional<RunRecord> ReadRunRecord(const CheckpointReader& checkpoint) {
-  const CheckpointEntry* entry = checkpoint.has_object_graph() ? checkpoint.Find(kPath) : nullptr;
-  if (entry == nullptr) return std::nullopt;
+RunRecord RunRecordIn(const std::string& text, const std::string& where) {
   try {
-    const auto json = nlohmann::json::parse(checkpoint.ReadString(*entry));
+    const auto json = nlohmann::json::parse(text);
     if (json.at("format").is_number() && json.at("format") > kFormat) {
-      throw Error("checkpoint-unsupported", checkpoint.prefix(),
+      throw Error("checkpoint-unsupported", where,
                   fmt::format("a later Boxwright wrote it, in format {}", json.at("format").dump()),
                   "Upgrade Boxwright.");
     }
     if (std::ranges::none_of(json, &nlohmann::json::is_number_float)) {
       auto record = json.get<RunRecord>();
-      record.precision = PrecisionIn(json, checkpoint);
+      record.precision = PrecisionIn(json, where);
       record.kernels = json.value("kernels", record.kernels);
+      record.other_micro_batches = json.value("other_micro_batches", record.other_micro_batches);
       return record;
     }
   } catch (const nlohmann::json::exception& error) {
-    throw CorruptCheckpoint(checkpoint.prefix(),
-                            fmt::format("the record of the run is malformed ({:.200})", error.what()));
+    throw CorruptCheckpoint(where, fmt::format("the record of the run is malformed ({:.200})", error.what()));
   }
-  throw CorruptCheckpoint(checkpoint.prefix(), "the record of the run has a number that is not whole");
+  throw CorruptCheckpoint(where, "the record of the run has a number that is not whole");
+}
+
+void AddRunRecord(const RunRecord& record, CheckpointWriter& checkpoint) {
+  checkpoint.AddString(kPath, ToText(record));
+}
+
+std::optional<RunRecord> ReadRunRecord(const CheckpointReader& checkpoint) {
+  const CheckpointEntry* entry = checkpoint.has_object_graph() ? checkpoint.Find(kPath) : nullptr;
+  if (entry == nullptr) return std::nullopt;
+  return RunRecordIn(checkpoint.ReadString(*entry), checkpoint.prefix());
 }
 
 }  // namespace boxwright

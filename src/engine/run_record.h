@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "formats/checkpoint_reader.h"
 #include "formats/checkpoint_writer.h"
@@ -24,9 +25,17 @@ struct RunRecord {
   std::string instruction_set;
   Precision precision = Precision::kF32;
   int kernels = 1;  // Their version. Records of the first have neither this nor a precision.
+  // Those of the workers after the primary.
+  std::vector<int64_t> other_micro_batches;
+
+  int64_t workers() const { return std::ssize(other_micro_batches) + 1; }
 
   bool operator==(const RunRecord&) const = default;
 };
+
+std::string ToText(const RunRecord& record);
+// `where` is to blame if it is malformed.
+RunRecord RunRecordIn(const std::string& text, const std::string& where);
 
 void AddRunRecord(const RunRecord& record, CheckpointWriter& checkpoint);
 // None if the original wrote the checkpoint.

@@ -29,6 +29,7 @@ struct Runner::Lane {
 
 Images ImagesOf(const Batch& batch) {
   Images images = {batch.size, batch.pixels.span()};
+  images.first = batch.first;
   for (const Sample& sample : batch.samples) {
     images.true_sizes.push_back(sample.true_size);
     images.objects.emplace_back(sample.objects);
@@ -74,7 +75,7 @@ Outcome Runner::Infer(Task task, const Batch& batch, std::span<const float> weig
 Runner::Pass Runner::Forward(Task task, const Images& images, std::span<const float> weights, Random random) {
   if (lanes_hold_memory_) Release();
   Executor& executor = ExecutorFor(task, images.count(), images.size);
-  executor.Begin(weights, random.Fork("dropout"));
+  executor.Begin(weights, {random.Fork("dropout"), images.first, images.count()});
   return {executor, detector_.Forward(task, images, executor, pool_, random.Fork("sampling"))};
 }
 

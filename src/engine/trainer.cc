@@ -13,13 +13,18 @@ Trainer::Trainer(Runner& runner, TrainSettings settings, TrainingState& state)
       settings_(std::move(settings)),
       state_(state),
       pieces_(FlatPieces(runner.detector().graph())),
-      gradients_(runner.detector().graph().flat_size()) {}
+      gradients_(std::make_shared<Pages>(runner.detector().graph().flat_size())) {}
 
 void Trainer::Accumulate(const Batch& part, Random random) {
   const Runner::Pass pass = runner_.Forward(Task::kTrain, part, state_.weights.span(), random);
-  pass.executor.Backward(gradients_.span());
+  pass.executor.Backward(gradients_->span());
   totals_.Add(pass.outcome);
-  ++parts_;
+}
+
+void Trainer::SumOver(Collectives& workers) {
+  totals_.SumOver(workers);
+  for (const Range range : MovingRanges(runner_.detector().graph()))
+    workers.Sum(gradients_->span().subspan(range.begin, range.size()), gradients_);
 }
 
 StepReport Trainer::Finish() {
@@ -55,12 +60,12 @@ StepReport Trainer::FinishAndApply() {
 Trainer::Sums Trainer::Finish(const FlatPiece& piece) {
   const Variable::Role role = piece.variable->role;
   const std::span<const float> w = piece.In(state_.weights.span());
-  const std::span<float> g = piece.In(gradients_.span());
+  const std::span<float> g = piece.In(gradients_->span());
   Sums sums;
   if (role != Variable::Role::kFrozen) {
     // The parts move a statistic by the mean of their amounts, as the original's replicas do.
     const auto share =
-        static_cast<float>(1 / (role == Variable::Role::kStatistic ? parts_ : totals_.divisor()));
+        static_cast<float>(1 / (role == Variable::Role::kStatistic ? totals_.parts() : totals_.divisor()));
     const Penalty penalty = settings_.add_regularization_loss ? piece.variable->penalty : Penalty();
     for (size_t i = 0; i < g.size(); ++i) g[i] = share * g[i] + penalty.l2 * w[i];
     if (penalty.l1 != 0) {
@@ -82,16 +87,15 @@ StepReport Trainer::Report(std::span<const Sums> sums) {
       RateAt(settings_.optimizer.schedule, state_.step), std::sqrt(total.squares)};
   report.finite = std::isfinite(report.losses.back().value) && std::isfinite(report.gradient_norm);
   totals_ = {};
-  parts_ = 0;
   return report;
 }
 
 void Trainer::Apply(const FlatPiece& piece, float gradient_factor) {
   const std::span<float> w = piece.In(state_.weights.span());
-  const std::span<float> g = piece.In(gradients_.span());
+  const std::span<float> g = piece.In(gradients_->span());
   if (piece.variable->role == Variable::Role::kFrozen) return;
   if (piece.variable->role == Variable::Role::kTrained) {
-    state_.optimizer.Update(state_.step, piece.range, gradient_factor, gradients_.span(),
+    state_.optimizer.Update(state_.step, piece.range, gradient_factor, gradients_->span(),
                             state_.weights.span());
   } else {
     std::ranges::transform(w, g, w.begin(), std::minus());

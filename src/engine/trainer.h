@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -23,9 +24,11 @@ class Trainer {
   Trainer(Runner& runner, TrainSettings settings, TrainingState& state);
 
   void Accumulate(const Batch& part, Random random);
+  // Before Finish: takes in the parts that the other workers have accumulated.
+  void SumOver(Collectives& workers);
   StepReport Finish();
   // Between Finish and Apply: of the total loss, not clipped.
-  std::span<const float> gradients() const { return gradients_.span(); }
+  std::span<const float> gradients() const { return gradients_->span(); }
   void Apply(const StepReport& report);
   // Both, finite or not. Without clipping it takes one pass over memory, for the same result.
   StepReport FinishAndApply();
@@ -45,9 +48,8 @@ class Trainer {
   TrainSettings settings_;
   TrainingState& state_;
   std::vector<FlatPiece> pieces_;
-  Pages gradients_;
+  std::shared_ptr<Pages> gradients_;  // A sum that was given up keeps them.
   LossTotals totals_;
-  int parts_ = 0;
 };
 
 }  // namespace boxwright

@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "base/random.h"
 #include "graph/graph.h"
+#include "graph/pass_random.h"
 
 namespace boxwright {
 
@@ -41,7 +41,7 @@ class Executor {
   virtual ~Executor() = default;
 
   // `weights` is laid out by the graph's variables. It and the fed arrays must outlive the pass.
-  virtual void Begin(std::span<const float> weights, Random random) = 0;
+  virtual void Begin(std::span<const float> weights, PassRandom random) = 0;
   virtual void Feed(Value value, std::span<const float> values) = 0;
   // Runs the graph as far as this result. It stays valid until the next pass on the same device.
   virtual std::span<const float> Fetch(Value value) = 0;

@@ -24,6 +24,7 @@ struct Images {
   std::span<const float> pixels;
   std::vector<Size> true_sizes;
   std::vector<std::span<const Object>> objects;  // Relative to the padded image.
+  int64_t first = 0;                             // See Batch.
 
   int64_t count() const { return std::ssize(true_sizes); }
 };

@@ -57,10 +57,11 @@ class FasterRcnn final : public Detector {
     outcome.proposals.resize(images.count() * ProposalCount(task));
     pool.ParallelFor(images.count(), [&](int64_t image, int) {
       const std::vector<Object> objects = InPixels(images.objects[image], images.size);
-      AssignAnchors(image, objects, anchors, inside, random.Fork("anchors").Fork(image), outcome.targets[0]);
+      const int64_t place = images.first + image;
+      AssignAnchors(image, objects, anchors, inside, random.Fork("anchors").Fork(place), outcome.targets[0]);
       std::vector<Box> proposals;
       for (const Detection& candidate : candidates[image]) proposals.push_back(candidate.box);
-      if (Samples(task)) proposals = Sample(objects, proposals, random.Fork("proposals").Fork(image));
+      if (Samples(task)) proposals = Sample(objects, proposals, random.Fork("proposals").Fork(place));
       AssignProposals(image, objects, proposals, outcome);
       if (task == Task::kTrain) outcome.targets[1].MergeLabels(image, images.objects[image]);
     });

@@ -5,10 +5,12 @@
 #include <utility>
 
 #include "base/tally.h"
+#include "engine/flat_pieces.h"
 #include "engine/freezing.h"
 #include "plan/job_file.h"
 #include "plan/pace.h"
 #include "plan/variants.h"
+#include "train/agreement.h"
 #include "train/machine.h"
 
 namespace boxwright {
@@ -19,6 +21,8 @@ namespace {
 constexpr double kScaling = 0.88;
 // A vCPU shares its core's multipliers with another.
 constexpr double kHyperthreadSpeed = 0.55;
+// About what loopback gives on one core, and a network of 10 Gbit/s.
+constexpr double kSummedBytesPerSecond = 1e9;
 
 Size Times(Size size, double share) {
   return {static_cast<int>(std::lround(size.height * share)),
@@ -29,6 +33,19 @@ InputSurvey Times(InputSurvey survey, double share) {
   survey.largest = Times(survey.largest, share);
   survey.envelope = Times(survey.envelope, share);
   return survey;
+}
+
+// Each worker sends and receives nearly twice the gradients, whatever their number.
+double SummingSeconds(const Rig& rig) {
+  int64_t floats = 0;
+  for (const Range range : MovingRanges(rig.graph())) floats += range.size();
+  return 2 * (1 - 1.0 / rig.workers()) * static_cast<double>(floats * kFloatBytes) / kSummedBytesPerSecond;
+}
+
+// Local workers may have more threads between them than there are cores.
+double Crowding(int workers_here, int threads) {
+  const int cores = UsableCores();
+  return static_cast<double>(std::max(workers_here * threads, cores)) / std::max(threads, cores);
 }
 
 // The rig is the variant's own.
@@ -64,14 +81,15 @@ class Estimator {
     };
     const double update = paces_.training.update_seconds * static_cast<double>(memory.use.optimizer) /
                           static_cast<double>(prepared_.memory.use.optimizer);
-    const double step =
-        variant.job.train.batch_size * seconds_per_image(Task::kTrain, memory.pass, paces_.training) + update;
+    const auto images = static_cast<double>(rig.ShareOf(variant.job.train.batch_size));
+    const double step = (images * seconds_per_image(Task::kTrain, memory.pass, paces_.training) + update) *
+                        Crowding(variant.machine.workers_here, prepared_.rig.threads());
     const double evaluation = paces_.scoring
                                   ? static_cast<double>(prepared_.evaluation_survey.value().length) *
                                         seconds_per_image(Task::kEvaluate, memory.evaluation, *paces_.scoring)
                                   : 0;
-    return {memory, ForecastTime(variant.job, options_, start_.step(), prepared_.survey.records, step / speed,
-                                 evaluation / speed)};
+    return {memory, ForecastTime(variant.job, options_, start_.step(), prepared_.survey.records,
+                                 step / speed + SummingSeconds(rig), evaluation / speed)};
   }
 
  private:
@@ -107,7 +125,10 @@ std::optional<Plan::Alternative> InBfloat16(Variant variant, const TrainOptions&
 std::optional<Plan> MakePlan(const Job& job, const PlanOptions& options, Observer& observer) {
   Plan result = {.batch_size = job.train.batch_size};
   TrainOptions here = options;
-  plan::Variant base = {"", job, options.machine};
+  here.machine.workers = result.workers = options.workers.count.value_or(1);
+  if (!options.job_file) here.machine.workers_here = result.workers;
+  RequireShares(job, result.workers);
+  plan::Variant base = {"", job, here.machine};
   if (options.job_file) {
     const JobFile file = LoadJobFile(*options.job_file);
     observer.Report(file.findings);
@@ -130,7 +151,7 @@ std::optional<Plan> MakePlan(const Job& job, const PlanOptions& options, Observe
   result.forecast = options.job_file ? estimator.Of(base) : estimator.Of(base, prepared.rig, prepared.memory);
   result.records = prepared.survey.records;
   result.threads = base.machine.ThreadCount();
-  base.machine.memory_bytes = result.forecast.memory.budget;
+  base.machine.memory_bytes = result.forecast.memory.budget * base.machine.workers_here;
   // One that the network or the memory refuses is no help.
   for (const plan::Variant& variant :
        VariantsOf(base, prepared.rig.detector().network(), result.forecast.memory))

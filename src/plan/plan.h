@@ -30,6 +30,7 @@ struct Plan {
   Forecast forecast;
   int64_t batch_size = 0;
   int64_t records = 0;
+  int workers = 1;  // The memory and the threads are those of each.
   int threads = 0;
   Precision precision = Precision::kF32;
   std::optional<CloudMachine> cloud_machine;  // If it is for one, and so only an estimate.

@@ -28,7 +28,7 @@ Variant WithSmallerImages(Variant variant) {
 
 Variant WithHalfTheBatch(Variant variant) {
   int& batch = variant.job.train.batch_size;
-  if (batch >= 2) variant.change = fmt::format("batch_size: {}", batch /= 2);
+  if (batch >= 2 * variant.machine.workers) variant.change = fmt::format("batch_size: {}", batch /= 2);
   return variant;
 }
 
@@ -82,7 +82,7 @@ Variant WithTwiceTheCores(Variant variant) {
 
 Variant WithMoreMemory(Variant variant, const MemoryPlan& memory) {
   if (memory.pass.recomputed == 0) return variant;
-  variant.machine.memory_bytes = 2 * memory.budget;
+  variant.machine.memory_bytes = 2 * memory.budget * variant.machine.workers_here;
   variant.change = fmt::format("--memory {}M", DivideUp(*variant.machine.memory_bytes, 1 << 20));
   return variant;
 }

@@ -35,6 +35,14 @@ add_library(boxwright_torch MODULE ${sources})
 boxwright_fingerprint(boxwright_torch)
 set_target_properties(boxwright_torch PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/../lib)
 target_include_directories(boxwright_torch SYSTEM PRIVATE ${TORCH_INCLUDE_DIR})
+# The headers of Gloo's that c10d asks for: see gloo_names.h.
+foreach(header algorithm common/error context rendezvous/store transport/device)
+  file(CONFIGURE OUTPUT stand-ins/gloo/${header}.h CONTENT "#include \"torch/gloo_names.h\"\n")
+endforeach()
+target_include_directories(boxwright_torch SYSTEM BEFORE PRIVATE ${PROJECT_BINARY_DIR}/stand-ins)
+target_include_directories(boxwright_torch SYSTEM PRIVATE ${TORCH_INCLUDE_DIR}/torch/csrc/api/include)
+set_source_files_properties(transport.cc PROPERTIES COMPILE_DEFINITIONS "USE_DISTRIBUTED;USE_C10D_GLOO"
+                                                    COMPILE_OPTIONS -O0)
 # Nothing here takes time but compiling it.
 target_compile_options(boxwright_torch PRIVATE -O1)
 # No symbol of libtorch is used, but loading it is what loads the CUDA kernels.

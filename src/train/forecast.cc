@@ -40,7 +40,8 @@ std::string ForecastLine(const Job& job, const TrainOptions& options, const Prep
     evaluation = part_seconds * work(Task::kEvaluate, memory.evaluation) / work(Task::kTrain, memory.pass) *
                  static_cast<double>(scored->length) / static_cast<double>(memory.evaluation.images);
   }
-  const double step = part_seconds * job.train.batch_size / static_cast<double>(memory.pass.images);
+  const double step = part_seconds * static_cast<double>(prepared.rig.ShareOf(job.train.batch_size)) /
+                      static_cast<double>(memory.pass.images);
   const TimeForecast time = ForecastTime(job, options, done_steps, prepared.survey.records, step, evaluation);
   const std::string line =
       fmt::format("Time: about {} a step and {} an epoch", Duration(time.step), Duration(time.epoch));

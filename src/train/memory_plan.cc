@@ -20,6 +20,7 @@ constexpr int64_t kMiB = 1 << 20;
 // Measured on Linux with glibc. The first holds the libraries, the config, and the buffers and pictures of
 // the files that are written; the second is for each node's names and its entries in a checkpoint.
 constexpr int64_t kProgramBytes = 30 * kMiB;
+constexpr int64_t kTeamBytes = 104 * kMiB;  // LibTorch, and the buffers of its collectives.
 constexpr int64_t kNodeBytes = 8 << 10;
 constexpr int64_t kThreadBytes = 256 << 10;  // Its stack, and its share of the heap.
 
@@ -278,6 +279,7 @@ bool StarvesBatchNorm(const Graph& graph, int64_t batch, int64_t part) {
 MemoryPlan PlanTraining(const Job& job, const Rig& rig, const InputSurvey& input,
                         const std::optional<InputSurvey>& evaluation, std::optional<int64_t> kept_split) {
   MemoryUse held = Held(rig, input.records + (evaluation ? evaluation->records : 0));
+  if (rig.workers() > 1) held.program += kTeamBytes;
   held.optimizer = OptimizerBytes(rig.graph(), job.train.optimizer);
   const auto with_scoring = [&](MemoryUse use, const MemoryUse& scoring) {
     use.evaluation = scoring.activations + scoring.input;
@@ -296,7 +298,8 @@ MemoryPlan PlanTraining(const Job& job, const Rig& rig, const InputSurvey& input
   };
 
   const PassFitter fitter(rig, Task::kTrain, job.model.resizer, input, held);
-  const std::optional<PassPlan> fitted = FitBatch(fitter, rig.graph(), job.train.batch_size, kept_split);
+  const std::optional<PassPlan> fitted =
+      FitBatch(fitter, rig.graph(), rig.ShareOf(job.train.batch_size), kept_split);
   if (!fitted) throw refuse();
   const PassPlan pass = fitter.WithPartsAhead(*fitted);
   MemoryPlan plan = {.budget = rig.budget(), .worst_peak = fitter.Worst(pass).peak(), .pass = pass};

@@ -1,5 +1,6 @@
 #include "train/rig.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "cpu/instruction_set.h"
@@ -29,14 +30,17 @@ Runner::DeviceMaker LaneMaker(const MachineOptions& machine) {
 
 }  // namespace
 
-int MachineOptions::ThreadCount() const { return threads ? *threads : UsableCores(); }
+int MachineOptions::ThreadCount() const {
+  return threads ? *threads : std::max(UsableCores() / workers_here, 1);
+}
 
 int64_t MachineOptions::Budget() const {
-  return memory_bytes ? *memory_bytes : BudgetWithin(AvailableBytes());
+  return (memory_bytes ? *memory_bytes : BudgetWithin(AvailableBytes())) / workers_here;
 }
 
 Rig::Rig(ModelSettings model, Dialect dialect, const MachineOptions& machine, int pieces)
-    : budget_(machine.Budget()),
+    : workers_(machine.workers),
+      budget_(machine.Budget()),
       precision_(machine.ChosenPrecision()),
       pool_(machine.ThreadCount()),
       detector_(MakeInDialect(std::move(model), dialect)),

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "base/arithmetic.h"
 #include "base/error.h"
 #include "cpu/device.h"
 #include "engine/runner.h"
@@ -17,6 +18,8 @@ struct MachineOptions {
   std::optional<std::string> instruction_set;
   std::optional<Precision> precision;
   cpu::Profile* profile = nullptr;
+  int workers = 1;       // They share each batch.
+  int workers_here = 1;  // They share the cores and the memory.
 
   int ThreadCount() const;
   int64_t Budget() const;
@@ -41,6 +44,9 @@ class Rig {
   Runner& runner() { return runner_; }
   const Runner& runner() const { return runner_; }
   int threads() const { return pool_.size(); }
+  int workers() const { return workers_; }
+  // The most of a batch that a worker gets.
+  int64_t ShareOf(int64_t batch) const { return DivideUp(batch, workers_); }
   int64_t budget() const { return budget_; }
   Precision precision() const { return precision_; }
   bool EmulatesPrecision() const;
@@ -48,6 +54,7 @@ class Rig {
   Findings Notes() const;
 
  private:
+  int workers_;
   int64_t budget_;
   Precision precision_;
   ThreadPool pool_;

@@ -42,7 +42,7 @@ RunChoices::RunChoices(std::optional<RunRecord> saved, std::string where, const 
 
 std::optional<int64_t> RunChoices::SplitToKeep(int64_t batch) const {
   if (!saved_ || saved_->batch_size != batch || saved_->memory_bytes != record_.memory_bytes ||
-      saved_->precision != record_.precision)
+      saved_->precision != record_.precision || saved_->workers() != machine_.workers)
     return std::nullopt;
   return saved_->micro_batch;
 }
@@ -51,10 +51,12 @@ Findings RunChoices::SetSplit(const Graph& graph, int64_t batch, int64_t micro_b
   record_.batch_size = batch;
   record_.micro_batch = micro_batch;
   if (!StarvesBatchNorm(graph, batch, micro_batch)) return {};
-  return {{Severity::kWarning, "batch-parts-small", "--memory",
+  const bool is_shared = micro_batch == DivideUp(batch, machine_.workers);
+  return {{Severity::kWarning, "batch-parts-small", is_shared ? "--num_workers" : "--memory",
            fmt::format("batch norm sees only {} of the batch's {} images at once, which learns less well",
                        record_.micro_batch, batch),
-           "Give --memory a larger figure, or use smaller images."}};
+           is_shared ? "Raise batch_size, which is for all the workers together, or use fewer."
+                     : "Give --memory a larger figure, or use smaller images."}};
 }
 
 Findings RunChoices::Departures() const {
@@ -74,11 +76,20 @@ Findings RunChoices::Departures() const {
   compare("batch size", &RunRecord::batch_size);
   compare("number of records", &RunRecord::records);
   compare("images at once", &RunRecord::micro_batch);
+  if (saved_->workers() != record_.workers()) {
+    changes.push_back(
+        fmt::format("number of workers {} is now {}, which keeps the photos of each step but groups "
+                    "them otherwise for batch norm and rounding",
+                    saved_->workers(), record_.workers()));
+  } else {
+    compare("images at once on the other workers", &RunRecord::other_micro_batches);
+  }
   if (changes.empty()) return {};
-  return {{Severity::kWarning, "resume-differs", where_,
-           fmt::format("the run will not repeat an unbroken one exactly: {}", fmt::join(changes, "; ")),
-           "Nothing is lost. To repeat it, resume with the same flags, memory, Boxwright and kind of "
-           "processor."}};
+  return {
+      {Severity::kWarning, "resume-differs", where_,
+       fmt::format("the run will not repeat an unbroken one exactly: {}", fmt::join(changes, "; ")),
+       "Nothing is lost. To repeat it, resume with the same flags, workers, memory, Boxwright and kind of "
+       "processor."}};
 }
 
 }  // namespace boxwright

@@ -30,12 +30,15 @@ class StartingFiles {
 class StartingPoint {
  public:
   StartingPoint(const Job& job, const std::string& model_dir, Observer& observer, StartingFiles files = {});
+  // For a worker that takes the primary's choices, and will be sent its state.
+  StartingPoint(const Job& job, const RunRecord& primarys, Observer& observer)
+      : job_(job), observer_(observer), dialect_(primarys.dialect), given_(primarys) {}
 
   Dialect dialect() const { return dialect_; }
   // The checkpoint that is resumed, or "".
   std::string checkpoint() const { return resumed_ ? resumed_->prefix() : ""; }
   int64_t step() const { return resumed_ ? ReadStep(*resumed_).value() : 0; }
-  std::optional<RunRecord> record() const { return resumed_ ? ReadRunRecord(*resumed_) : std::nullopt; }
+  std::optional<RunRecord> record() const { return resumed_ ? ReadRunRecord(*resumed_) : given_; }
 
   void Fill(const Network& network, Random random, ThreadPool& pool, TrainingState& state) const;
 
@@ -43,9 +46,10 @@ class StartingPoint {
   const Job& job_;
   Observer& observer_;
   StartingFiles files_;
-  const CheckpointReader* resumed_;
+  const CheckpointReader* resumed_ = nullptr;
   const WeightSource* source_ = nullptr;
   Dialect dialect_;
+  std::optional<RunRecord> given_;
 };
 
 }  // namespace boxwright

@@ -5,10 +5,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <sstream>
 
 #include "data/part_reader.h"
 #include "engine/trainer.h"
 #include "storage/files.h"
+#include "train/agreement.h"
 #include "train/event_log.h"
 #include "train/forecast.h"
 #include "train/heartbeat.h"
@@ -29,9 +32,11 @@ constexpr double kLongSeconds = 5;
 constexpr double kExplodedTimes = 1000;
 constexpr int kExplodedSteps = 5;
 constexpr size_t kMostPhotosNamed = 8;
+constexpr int64_t kStepsBetweenComparisons = 100;
 
-std::string MemoryLine(const MemoryPlan& plan, int threads) {
+std::string MemoryLine(const MemoryPlan& plan, int threads, int workers) {
   std::string line = fmt::format("Memory: about {} MiB of {}", plan.use.peak() >> 20, plan.budget >> 20);
+  if (workers > 1) line += " for each worker";
   if (plan.pass.readers < std::min<int64_t>(threads, plan.pass.images))
     line += fmt::format(", with photos decoded {} at a time", plan.pass.readers);
   if (plan.pass.recomputed > 0) {
@@ -41,41 +46,61 @@ std::string MemoryLine(const MemoryPlan& plan, int threads) {
   return line + ".";
 }
 
+// For a worker other than the primary, whose warnings about the job would only repeat the primary's.
+class Unheard final : public Observer {
+ public:
+  void Say(const std::string&) override {}
+  void Report(const Findings&) override {}
+  void Show(const Progress&) override {}
+  bool ShouldStop() const override { return false; }
+};
+
+// The primary's choices, as those of an earlier run for this worker to keep to.
+RunRecord ChoicesFor(int rank, RunRecord primarys, const MachineOptions& machine) {
+  primarys.memory_bytes = machine.memory_bytes.value_or(0);
+  if (primarys.workers() > rank) primarys.micro_batch = primarys.other_micro_batches[rank - 1];
+  return primarys;
+}
+
 class Run {
  public:
-  Run(const Job& job, const TrainOptions& options, Observer& observer, const StartingPoint& start)
+  // `own` hears what concerns this worker alone, and is asked whether to stop.
+  Run(const Job& job, const TrainOptions& options, Team& team, Observer& own, Observer& observer,
+      const StartingPoint& start)
       : job_(job),
         options_(options),
+        team_(team),
+        own_(own),
         observer_(observer),
         prepared_(job, options, start, observer),
-        heartbeat_(options.model_dir, prepared_.memory.use.peak()),
         state_(rig_.graph(), job.train.optimizer),
         trainer_(rig_.runner(), job.train, state_),
         evaluation_log_(options.model_dir, job.eval.name),
         eval_every_n_(options.EvalEveryN()) {
-    if (!start.checkpoint().empty()) observer.Report(CompareWithRun(job, options.model_dir));
-    start.Fill(rig_.detector().network(), Random(record_.seed).Fork("weights"), rig_.pool(), state_);
     record_.dialect = start.dialect();
-    if (!start.record()) record_.position = state_.step * record_.batch_size;
     record_.records = input_.records();
-    const std::optional<int64_t> steps_left =
-        job.train.steps > 0 ? std::optional(job.train.steps - state_.step) : std::nullopt;
-    parts_.emplace(input_, rig_.pool(),
-                   PartOrder{record_.position, record_.batch_size, PartCount(), steps_left},
-                   prepared_.memory.pass.parts_read);
-    observer.Report(prepared_.choices.Departures());
-    if (!IsDone() || !start.record()) SaveJobFiles(job, options.config_path, options.model_dir);
-    result_.checkpoint = start.checkpoint();
-    saved_step_ = state_.step;
-    // This finds a full disk before hours are spent.
-    if (result_.checkpoint.empty()) Save();
+    if (!start.record()) record_.position = start.step() * record_.batch_size;
+    if (team.is_primary()) {
+      if (!prepared_.choices.SplitToKeep(record_.batch_size)) record_.other_micro_batches.clear();
+      SendBriefing({record_, job.train_input.largest_photo}, team);
+    }
+    CompareChoices(record_, team);
+    if (team.is_primary()) TakeUpFolder(start);
+    ShareState(state_, rig_.graph(), team);
+    const Range share = EvenPart(record_.batch_size, team.size(), team.rank());
+    order_ = {record_.position, record_.batch_size, share, DivideUp(share.size(), record_.micro_batch),
+              job.train.steps > 0 ? std::optional(job.train.steps - state_.step) : std::nullopt};
+    parts_.emplace(input_, rig_.pool(), order_, prepared_.memory.pass.parts_read);
   }
 
   TrainResult Go() && {
     Announce();
     if (!IsDone()) Loop();
     if (IsDone() && evaluated_step_ != state_.step) Evaluate();
+    team_.Finish(!IsDone());
     result_.step = state_.step;
+    result_.rank = team_.rank();
+    result_.workers = team_.size();
     result_.micro_batch = record_.micro_batch;
     result_.forecast_bytes = prepared_.memory.use.peak();
     result_.instruction_set = record_.instruction_set;
@@ -85,15 +110,33 @@ class Run {
 
  private:
   bool IsDone() const { return job_.train.steps > 0 && state_.step >= job_.train.steps; }
-  int64_t PartCount() const { return DivideUp(record_.batch_size, record_.micro_batch); }
+  int64_t PartCount() const { return order_.parts_per_batch; }
   // In seconds. The reading of a part counts when the part is used.
   double Clock() const { return options_.since_start.Seconds() - parts_.value().SecondsAhead(); }
 
+  void TakeUpFolder(const StartingPoint& start) {
+    heartbeat_.emplace(options_.model_dir, prepared_.memory.use.peak());
+    if (!start.checkpoint().empty()) observer_.Report(CompareWithRun(job_, options_.model_dir));
+    start.Fill(rig_.detector().network(), Random(record_.seed).Fork("weights"), rig_.pool(), state_);
+    observer_.Report(prepared_.choices.Departures());
+    if (!IsDone() || !start.record()) SaveJobFiles(job_, options_.config_path, options_.model_dir);
+    result_.checkpoint = start.checkpoint();
+    saved_step_ = state_.step;
+    // This finds a full disk before hours are spent.
+    if (result_.checkpoint.empty()) Save();
+  }
+
   void Announce() {
+    if (!team_.is_primary()) {
+      return own_.Say(fmt::format(
+          "Training from step {} as worker {}, on {} of each batch's {} photos. See {} for results.",
+          state_.step, team_.rank(), order_.share.size(), record_.batch_size, team_.cluster().NameOf(0)));
+    }
     if (IsDone()) {
       return observer_.Say(
           fmt::format("No steps remain of {}. Raise --num_train_steps to train on.", job_.train.steps));
     }
+    const std::string shared = team_.size() == 1 ? "" : fmt::format(" shared among {} workers", team_.size());
     const std::string split =
         PartCount() == 1 ? ""
                          : fmt::format(" in {} parts of up to {} {}", PartCount(), record_.micro_batch,
@@ -101,24 +144,27 @@ class Run {
     observer_.Say(fmt::format(
         "Training {} on {} photos: batch {}{}, {} threads, {}, {}, seed {}.",
         job_.train.steps > 0 ? fmt::format("{} steps", job_.train.steps - state_.step) : "until stopped",
-        input_.records(), record_.batch_size, split, rig_.pool().size(), record_.instruction_set,
+        input_.records(), record_.batch_size, shared + split, rig_.pool().size(), record_.instruction_set,
         Name(record_.precision), record_.seed));
-    observer_.Say(MemoryLine(prepared_.memory, rig_.threads()));
+    observer_.Say(MemoryLine(prepared_.memory, rig_.threads(), team_.size()));
   }
 
   void Loop() {
-    TrainingLog log(options_.model_dir, state_.step, options_.record_pictures,
-                    rig_.detector().network().scaling);
+    std::optional<TrainingLog> log;
+    if (team_.is_primary())
+      log.emplace(options_.model_dir, state_.step, options_.record_pictures,
+                  rig_.detector().network().scaling);
     while (!IsDone()) {
       const double start = Clock();
       const std::optional<StepReport> report = Step();
       if (!report) break;
       ShowStep(*report, Clock() - start);
+      if (IsDone() || state_.step % kStepsBetweenComparisons == 0) KeepingSteps([&] { KeepInStep(); });
       const bool is_due =
           state_.step % options_.checkpoint_every_n == 0 || since_saved_.Seconds() > kMostSecondsBetweenSaves;
       // A save would push out a good checkpoint.
       if (IsDone() || (is_due && exploded_steps_ == 0)) Save();
-      log.AddStep(state_.step, IsDone(), *report, *batch_);
+      if (log) log->AddStep(state_.step, IsDone(), *report, *batch_);
       if (eval_every_n_ > 0 && state_.step % eval_every_n_ == 0) Evaluate();
     }
     SaveIfChanged();
@@ -129,43 +175,81 @@ class Run {
   // None if it was stopped, which leaves the state as it was.
   std::optional<StepReport> Step() {
     const cpu::Profile::Phase phase(options_.machine.profile, "optimiser");
-    heartbeat_.SetStep(state_.step);
+    if (heartbeat_) heartbeat_->SetStep(state_.step);
     std::vector<std::string> photos;
-    for (int64_t part = 0; part < PartCount(); ++part) {
-      if (observer_.ShouldStop()) return std::nullopt;
-      const double start = Clock();
-      Accumulate(record_.position + EvenPart(record_.batch_size, PartCount(), part).begin);
-      ShowPart(part, Clock() - start);
-      for (const Sample& sample : batch_->samples) photos.push_back(sample.where);
-    }
+    bool is_whole = false;
+    KeepingSteps([&] { is_whole = AccumulateBatch(photos); });
+    if (!is_whole) return std::nullopt;
     // A step that diverges spoils the state, which is then not saved.
     StepReport report = trainer_.FinishAndApply();
     const double loss = report.losses.back().value;
     if (!report.finite)
       throw Diverged("loss-not-finite", state_.step, NotFinite(std::isfinite(loss) ? "gradient" : "loss"),
-                     photos);
+                     PhotosOfAll(photos));
     if (!first_loss_) first_loss_ = loss;
     exploded_steps_ = loss > kExplodedTimes * std::max(*first_loss_, 1.0) ? exploded_steps_ + 1 : 0;
     if (exploded_steps_ == kExplodedSteps) {
       throw Diverged("loss-exploded", state_.step,
-                     fmt::format("the loss has grown from {:.3g} to {:.3g}", *first_loss_, loss), photos);
+                     fmt::format("the loss has grown from {:.3g} to {:.3g}", *first_loss_, loss),
+                     PhotosOfAll(photos));
     }
     record_.position += record_.batch_size;
     return report;
   }
 
-  void Accumulate(int64_t position) {
+  // False if any worker was stopped.
+  bool AccumulateBatch(std::vector<std::string>& photos) {
+    int64_t part = 0;
+    for (; part < PartCount() && !own_.ShouldStop(); ++part) {
+      const double start = Clock();
+      AccumulatePart();
+      ShowPart(part, Clock() - start);
+      for (const Sample& sample : batch_->samples) photos.push_back(sample.where);
+    }
+    if (team_.size() == 1) return part == PartCount();
+    const cpu::Profile::Phase phase(options_.machine.profile, "workers");
+    if (team_.Any(part < PartCount())) return false;
+    trainer_.SumOver(team_);
+    return true;
+  }
+
+  void AccumulatePart() {
+    const cpu::Profile::Phase reading(options_.machine.profile, "input");
+    batch_ = &parts_.value().Next();
+    own_.Report(input_.TakeWarnings());
+    const cpu::Profile::Phase matching(options_.machine.profile, "targets");
+    trainer_.Accumulate(*batch_, Random(record_.seed).Fork("passes").Fork(record_.position));
+  }
+
+  // A bad record or a lost worker must not cost the steps since the last save.
+  void KeepingSteps(const std::function<void()>& work) {
     try {
-      const cpu::Profile::Phase reading(options_.machine.profile, "input");
-      batch_ = &parts_.value().Next();
-      observer_.Report(input_.TakeWarnings());
-      const cpu::Profile::Phase matching(options_.machine.profile, "targets");
-      trainer_.Accumulate(*batch_, Random(record_.seed).Fork("passes").Fork(position));
+      work();
     } catch (const Error&) {
-      // A bad record must not cost the steps since the last save.
-      SaveIfChanged();
+      if (exploded_steps_ == 0) SaveIfChanged();
       throw;
     }
+  }
+
+  // All apply the same gradients by the same arithmetic, but for the learning rate, which the system's maths
+  // library computes.
+  void KeepInStep() {
+    if (!HaveDrifted(state_, team_)) return;
+    ShareState(state_, rig_.graph(), team_);
+    observer_.Report({{Severity::kWarning, "workers-drifted", team_.cluster().source,
+                       "the workers' weights had come to differ, and were set to the primary's",
+                       "Nothing is lost. For a run that repeats exactly, give all the same system."}});
+  }
+
+  // Only the primary returns, since only it knows the checkpoints. The others hear its error.
+  std::vector<std::string> PhotosOfAll(const std::vector<std::string>& own) {
+    std::vector<std::string> photos;
+    for (const std::string& text : team_.Gather(fmt::to_string(fmt::join(own, std::string(1, '\0'))))) {
+      std::istringstream in(text);
+      for (std::string photo; std::getline(in, photo, '\0');) photos.push_back(photo);
+    }
+    if (!team_.is_primary()) team_.Finish(false);
+    return photos;
   }
 
   static std::string NotFinite(std::string_view what) {
@@ -245,6 +329,7 @@ class Run {
   }
 
   void Save() {
+    if (!team_.is_primary()) return;
     if (!std::ranges::all_of(state_.weights.span(), [](float weight) { return std::isfinite(weight); })) {
       if (state_.step > 0) throw Diverged("loss-not-finite", state_.step, NotFinite("model"), {});
       throw Error("weights-not-finite", options_.config_path,
@@ -257,15 +342,18 @@ class Run {
 
   const Job& job_;
   const TrainOptions& options_;
+  Team& team_;
+  Observer& own_;
   Observer& observer_;
   Preparation prepared_;
   RunRecord& record_ = prepared_.choices.record();
   Rig& rig_ = prepared_.rig;
   InputPipeline& input_ = prepared_.input;
   std::optional<Evaluator>& evaluator_ = prepared_.evaluator;
-  Heartbeat heartbeat_;
+  std::optional<Heartbeat> heartbeat_;
   TrainingState state_;
   Trainer trainer_;
+  PartOrder order_;
   std::optional<PartReader> parts_;
   const Batch* batch_ = nullptr;  // The latest part.
   EvaluationLog evaluation_log_;
@@ -284,11 +372,26 @@ class Run {
 
 }  // namespace
 
-TrainResult Train(const Job& job, const TrainOptions& options, Observer& observer, StartingFiles files) {
-  MakeFolders(options.model_dir);
-  const FolderLock lock(options.model_dir);
-  observer.Report(ExplainKilledRun(options.model_dir));
-  Run run(job, options, observer, StartingPoint(job, options.model_dir, observer, std::move(files)));
+TrainResult Train(Job job, TrainOptions options, Team& team, Observer& observer, StartingFiles files) {
+  RequireShares(job, team.size());
+  options.machine.workers = team.size();
+  options.machine.workers_here = team.cluster().size_here;
+  job.train_input.index = IndexRecords(job.train_input);
+  CompareJobs(job, team);
+  if (team.is_primary()) {
+    MakeFolders(options.model_dir);
+    const FolderLock lock(options.model_dir);
+    observer.Report(ExplainKilledRun(options.model_dir));
+    Run run(job, options, team, observer, observer,
+            StartingPoint(job, options.model_dir, observer, std::move(files)));
+    return std::move(run).Go();
+  }
+  const Briefing briefing = ReceiveBriefing(team);
+  job.train_input.largest_photo = briefing.largest_photo;
+  options.eval_every_n = 0;
+  Unheard unheard;
+  Run run(job, options, team, observer, unheard,
+          StartingPoint(job, ChoicesFor(team.rank(), briefing.record, options.machine), unheard));
   return std::move(run).Go();
 }
 

@@ -9,8 +9,11 @@
 #include "detection/metric.h"
 #include "train/rig.h"
 #include "train/starting_point.h"
+#include "workers/options.h"
 
 namespace boxwright {
+
+class Team;
 
 struct TrainOptions {
   std::string config_path;
@@ -20,6 +23,7 @@ struct TrainOptions {
   bool record_pictures = true;
   std::optional<uint64_t> seed;
   MachineOptions machine;
+  WorkerOptions workers;
   Stopwatch since_start;
 
   int64_t EvalEveryN() const { return eval_every_n.value_or(checkpoint_every_n); }
@@ -31,6 +35,8 @@ struct TrainResult {
   std::optional<double> total_loss;
   std::optional<double> images_per_second;
   std::optional<double> seconds_to_first_step;
+  int rank = 0;
+  int workers = 1;
   int64_t micro_batch = 0;
   int64_t forecast_bytes = 0;  // Of the peak resident size.
   std::string instruction_set;
@@ -39,7 +45,8 @@ struct TrainResult {
   std::vector<Metric> metrics;  // Of the last evaluation.
 };
 
-// Starts or resumes a run. If the observer stops it, it saves and returns.
-TrainResult Train(const Job& job, const TrainOptions& options, Observer& observer, StartingFiles files = {});
+// Starts or resumes a run, as one of the team. If the observer stops it, it saves and returns. Only the
+// primary opens model_dir, the starting weights and the evaluation records.
+TrainResult Train(Job job, TrainOptions options, Team& team, Observer& observer, StartingFiles files = {});
 
 }  // namespace boxwright

@@ -183,8 +183,9 @@ TEST_F(Input, PartsThatAreReadAheadAreThoseReadInTurn) {
   InputPipeline in_turn(settings_, kUnpadded, {}, 1);
   for (const int at_once : {1, 2, 5}) {
     InputPipeline pipeline(settings_, kUnpadded, {}, 1);
-    PartReader reader(pipeline, pool_,
-                      {.first_position = 3, .batch_size = 5, .parts_per_batch = 2, .batches = 6}, at_once);
+    PartReader reader(
+        pipeline, pool_,
+        {.first_position = 3, .batch_size = 5, .share = {0, 5}, .parts_per_batch = 2, .batches = 6}, at_once);
     for (int part = 0, position = 3; part < 12; position += 2 + part++ % 2) {
       if (part == 7) reader.Release();
       const Batch& batch = reader.Next();

@@ -109,7 +109,7 @@ class Dropout final : public RowStep {
   void Mask(const Pass& pass, Range rows, Rows<const float> in, Rows<float> out) const {
     const float gain = 1 / keep_;
     for (int64_t row = 0; row < rows.size(); ++row) {
-      Random random = pass.random.Fork(value()).Fork(rows.begin + row);
+      Random random = pass.random.OfRow(value(), rows.begin + row, output().rows());
       for (int64_t c = 0; c < output().channels(); ++c)
         out[row][c] = in[row][c] * (random.Uniform() < keep_ ? gain : 0);
     }
