@@ -12,7 +12,7 @@ from running import on_config
 from trainers import aligned, require_known
 
 # The batch of each, as in the configs, and the steps. The speed is from their median.
-JOBS = {"ssd_mobilenet_v2": (16, 15), "faster_rcnn_resnet50": (2, 9)}
+JOBS = {"ssd_mobilenet_v2": (16, 13), "faster_rcnn_resnet50": (2, 6)}
 
 
 def speed(model: str, workers: int, args: argparse.Namespace) -> float:
@@ -29,7 +29,7 @@ def main() -> None:
     parser.add_argument("models", nargs="*", metavar="NAME", help=f"{', '.join(JOBS)} (default: both)")
     parser.add_argument("--workers", type=int, default=2, help="default 2")
     parser.add_argument("--batch", type=int, help="photos a step for each (default: the config's batch)")
-    parser.add_argument("--steps", type=int, help="default 15 and 9")
+    parser.add_argument("--steps", type=int, help="default 13 and 6")
     args = parser.parse_args()
     require_known(parser, args.models, JOBS)
     if not 2 <= args.workers <= len(os.sched_getaffinity(0)):

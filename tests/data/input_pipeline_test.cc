@@ -199,6 +199,19 @@ TEST_F(Input, PartsThatAreReadAheadAreThoseReadInTurn) {
   }
 }
 
+TEST_F(Input, AWorkerReadsItsShareOfEachBatch) {
+  Write("a.record", {Photo("a"), Photo("b"), Photo("c")});
+  settings_.num_epochs = 0;
+  InputPipeline pipeline(settings_, kUnpadded, {}, 1);
+  PartReader reader(pipeline, pool_,
+                    {.first_position = 10, .batch_size = 7, .share = {3, 6}, .parts_per_batch = 2}, 3);
+  for (const int position : {13, 14, 20, 21}) {
+    const Batch& batch = reader.Next();
+    EXPECT_EQ(batch.samples.front().position, position);
+    EXPECT_EQ(batch.first, (position - 10) % 7);
+  }
+}
+
 TEST_F(Input, UsesTheIndexThatItIsGiven) {
   Write("1.record", {Photo("a"), Photo("b")});
   settings_.index = std::make_shared<RecordIndex>(settings_.input_paths);
