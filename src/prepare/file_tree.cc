@@ -45,6 +45,9 @@ std::vector<std::string> ListTree(const std::string& folder) {
   std::vector<fs::path> ancestors;
   std::vector<std::string> files;
   AddFiles(folder, "", ancestors, files);
+  // In a bucket, listing an absent folder is no failure.
+  if (files.empty() && !IsFolder(folder))
+    throw Error("file-not-found", folder, "there is no such folder", "check the path; capitals count");
   std::ranges::sort(files);
   return files;
 }

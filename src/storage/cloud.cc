@@ -7,6 +7,7 @@
 
 #include "storage/gcs/address.h"
 #include "storage/gcs/cache.h"
+#include "storage/gcs/client.h"
 #include "storage/gcs/patience.h"
 
 namespace boxwright {
@@ -16,6 +17,8 @@ namespace {
 constexpr int64_t kFuseType = 0x65735546;
 // Measured. It holds the library's pages, the fetching threads, an upload's buffers and the events.
 constexpr int64_t kClientBytes = 28 << 20;
+// Each connection has its own copy of the certificate authorities.
+constexpr int64_t kTlsBytes = 20 << 20;
 
 }  // namespace
 
@@ -37,7 +40,8 @@ void ThrowIfCloudFault(const Findings& findings) {
 void SetCloudStopCheck(bool (*is_stopping)()) { gcs::Patience::Get().SetStopCheck(is_stopping); }
 
 int64_t CloudMemoryBytes() {
-  return gcs::Patience::Get().was_answered() ? kClientBytes + gcs::Cache::Get().MemoryBytes() : 0;
+  if (!gcs::Patience::Get().was_answered()) return 0;
+  return kClientBytes + (gcs::UsesTls() ? kTlsBytes : 0) + gcs::Cache::Get().MemoryBytes();
 }
 
 int64_t CloudReadAheadBytes() { return gcs::Cache::Get().window(); }

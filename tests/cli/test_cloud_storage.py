@@ -7,6 +7,7 @@ import signal
 import socket
 import sys
 import threading
+from dataclasses import replace
 from pathlib import Path
 from urllib.request import Request, urlopen
 
@@ -15,6 +16,7 @@ from annotated import FORMATS, Folder
 from fake_storage import FAULTS, FakeMetadataServer, RefusalError
 from jobs import Job, unusual
 from photos import draw_examples, draw_photo
+from PIL import Image
 from programs import Program, await_condition, await_line, finish
 from tf_files import differing, latest_checkpoint, read_checkpoint, read_events, to_record
 
@@ -296,6 +298,17 @@ def test_events_appear_while_the_run_goes_on_and_a_signal_saves(cloud, storage):
     assert cloud.saved()["step"] == [result.json["step"]]
 
 
+def test_long_event_files_are_continued_in_new_ones(cloud, storage, local):
+    noise = Image.frombytes("RGB", (700, 700), random.Random(0).randbytes(3 * 700 * 700))
+    example = replace(draw_photo(0), image=noise).example()
+    storage.put("gs://bucket/job/test.record", to_record(example) * 10)
+    storage.put_folder(RUN, local.folder / "run")
+    cloud("eval", CONFIG, "--model_dir", RUN)
+    folder = cloud.download() / "eval"
+    assert len(list(folder.iterdir())) > 1
+    assert sum(tag.startswith("eval_side_by_side") for tag in read_events(folder)) == 10
+
+
 def test_a_checkpoint_in_a_bucket_starts_a_run(cloud, storage, local):
     storage.put_folder("gs://bucket/zoo", local.folder / "run")
     start = 'train_config { fine_tune_checkpoint: "%s" fine_tune_checkpoint_type: "full" }'
@@ -370,9 +383,17 @@ def test_each_wrong_path_has_its_own_message(cloud, storage, path, code, text):
     assert text in result.stderr
 
 
-def test_a_model_folder_that_cannot_be_used_is_told(cloud, storage):
+def test_a_flags_path_that_cannot_be_used_is_told(cloud, storage):
     assert error_codes(cloud.train(run="gs://other/run", status=1)) == {"cloud-no-bucket"}
     assert error_codes(cloud("check", "gs://bucket/absent.config", status=1)) == {"file-not-found"}
+    storage.put("gs://bucket/boxes.csv", b"filename,class,xmin,ymin,xmax,ymax\na.jpg,plum,1,1,9,9\n")
+    words = (
+        "--images=gs://bucket/absent",
+        "--annotations=gs://bucket/boxes.csv",
+        "--output=gs://bucket/out/a",
+    )
+    assert cloud("convert", *words, status=1).finding("file-not-found")["where"] == "gs://bucket/absent"
+    assert not storage.names("gs://bucket/out")
     storage.before = refusing(403, lambda request: request.method != "GET")
     assert error_codes(cloud.train(status=1)) == {"cloud-permission"}
 
@@ -421,6 +442,12 @@ def test_missing_credentials_are_told_without_asking_the_service(cloud, storage,
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", "absent-key.json")
     assert "absent-key.json" in cloud("check", CONFIG, status=1).finding("cloud-credentials")["message"]
     assert not storage.requests
+
+
+def test_a_metadata_server_that_never_answers_is_given_up(cloud, metadata, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("GCE_METADATA_ROOT", f"127.0.0.1:{silent.getsockname()[1]}")
+        assert error_codes(cloud("check", CONFIG, status=1, timeout=100)) == {"cloud-credentials"}
 
 
 def test_the_machines_token_is_sent_and_a_wrong_one_is_told(cloud, metadata):

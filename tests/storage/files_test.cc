@@ -33,6 +33,11 @@ TEST(Path, JoinsAndSplits) {
   EXPECT_EQ(ParentFolder("/c"), "/");
   EXPECT_EQ(BaseName("a/b.c"), "b.c");
   EXPECT_FALSE(IsUrl("a/b://c"));
+  EXPECT_EQ(ParentFolder("gs://b/c/d"), "gs://b/c");
+  EXPECT_EQ(ParentFolder("gs://b/c"), "gs://b");
+  EXPECT_EQ(ParentFolder("gs://b"), "gs://b");
+  EXPECT_EQ(NormalPath("gs://b//c/../../d"), "gs://b/d");
+  EXPECT_EQ(NormalPath("../a/./b"), "../a/b");
 }
 
 TEST(Files, RefusesOtherUrlsAtEveryEntrance) {

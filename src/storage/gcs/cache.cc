@@ -26,7 +26,7 @@ constexpr size_t kMostExtents = 20'000;
 
 int64_t CapacityOf(const ScratchFile& file) {
   if (const std::optional<int> mib = CountSetting("BOXWRIGHT_CACHE_MIB", 1)) return *mib * kMiB;
-  return std::clamp(file.FreeBytes() / 4, kMiB, file.IsInMemory() ? kMostInMemory : kMostOnDisk);
+  return std::clamp(file.FreeBytes() / 8, kMiB, file.IsInMemory() ? kMostInMemory : kMostOnDisk);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <google/cloud/storage/client.h>
 
 #include <chrono>
+#include <future>
 #include <mutex>
 #include <set>
 #include <thread>
@@ -28,9 +29,9 @@ using namespace std::chrono_literals;
 
 // A request that moves nothing for so long has failed.
 constexpr auto kStall = 20s;
-constexpr auto kTokenStall = 3s;
+constexpr auto kTokenWait = 8s;
 // A new machine's metadata server may need a moment.
-constexpr double kTokenSeconds = 1;
+constexpr double kTokenRetrySeconds = 1;
 constexpr size_t kConnections = 40;
 constexpr size_t kPieceBytes = 64 << 10;
 constexpr size_t kMostCauseBytes = 400;
@@ -68,17 +69,33 @@ std::string Cause(const Status& status) {
   return cause;
 }
 
-// A request would report the lack of a token as an outage, and only after all its retries.
+// A request would report the lack of a token as an outage, and only after all its retries. The library lets
+// no time limit be set on this, so a thread that is still waiting is left behind.
 Status TryForToken(const cloud::Credentials& credentials) {
-  const auto source = cloud::rest_internal::MapCredentials(credentials, [](cloud::Options options) {
-    options.set<cloud::rest_internal::TransferStallTimeoutOption>(kTokenStall)
-        .set<cloud::rest_internal::DownloadStallTimeoutOption>(kTokenStall);
-    return cloud::rest_internal::MakeDefaultRestClient("", std::move(options));
+  std::packaged_task<Status()> task([source = cloud::rest_internal::MapCredentials(credentials)] {
+    for (const Stopwatch stopwatch;; std::this_thread::sleep_for(250ms)) {
+      Status status = source->GetToken(std::chrono::system_clock::now()).status();
+      if (status.ok() || !MayPass(status) || stopwatch.Seconds() > kTokenRetrySeconds) return status;
+    }
   });
-  for (const Stopwatch stopwatch;; std::this_thread::sleep_for(250ms)) {
-    Status status = source->GetToken(std::chrono::system_clock::now()).status();
-    if (status.ok() || !MayPass(status) || stopwatch.Seconds() > kTokenSeconds) return status;
+  std::future<Status> outcome = task.get_future();
+  std::thread thread(std::move(task));
+  if (outcome.wait_for(kTokenWait) == std::future_status::ready) {
+    thread.join();
+    return outcome.get();
   }
+  thread.detach();
+  return Status(StatusCode::kDeadlineExceeded, "the source of tokens does not answer");
+}
+
+std::string Emulator() {
+  return FirstSetting(
+      {"CLOUD_STORAGE_EMULATOR_ENDPOINT", "CLOUD_STORAGE_TESTBENCH_ENDPOINT", "STORAGE_EMULATOR_HOST"});
+}
+
+// Empty for Google's own.
+std::string Endpoint() {
+  return Emulator().empty() ? FirstSetting({"BOXWRIGHT_STORAGE_ENDPOINT"}) : Emulator();
 }
 
 cloud::StatusOr<storage::Client> Connect() {
@@ -86,14 +103,12 @@ cloud::StatusOr<storage::Client> Connect() {
   cloud::Options options;
   if (const std::string roots = CertificateFile(); !roots.empty())
     options.set<cloud::CARootsFilePathOption>(roots);
-  const std::string emulator = FirstSetting(
-      {"CLOUD_STORAGE_EMULATOR_ENDPOINT", "CLOUD_STORAGE_TESTBENCH_ENDPOINT", "STORAGE_EMULATOR_HOST"});
-  const std::string endpoint = emulator.empty() ? FirstSetting({"BOXWRIGHT_STORAGE_ENDPOINT"}) : emulator;
+  const bool is_emulated = !Emulator().empty();
   // Left to itself, the library asks the metadata server for a token even for an emulator.
   const auto credentials =
-      emulator.empty() ? cloud::MakeGoogleDefaultCredentials(options) : cloud::MakeInsecureCredentials();
-  if (Status status = emulator.empty() ? TryForToken(*credentials) : Status(); !status.ok()) return status;
-  if (!endpoint.empty()) options.set<storage::RestEndpointOption>(endpoint);
+      is_emulated ? cloud::MakeInsecureCredentials() : cloud::MakeGoogleDefaultCredentials(options);
+  if (Status status = is_emulated ? Status() : TryForToken(*credentials); !status.ok()) return status;
+  if (!Endpoint().empty()) options.set<storage::RestEndpointOption>(Endpoint());
   options.set<cloud::UnifiedCredentialsOption>(credentials)
       .set<storage::RetryPolicyOption>(std::make_shared<PatientRetries>())
       .set<storage::BackoffPolicyOption>(storage::ExponentialBackoffPolicy(20ms, 2s, 2).clone())
@@ -180,6 +195,8 @@ bool Drain(storage::ObjectReadStream& stream, const Sink& sink) {
 }
 
 }  // namespace
+
+bool UsesTls() { return Endpoint().empty() || Endpoint().starts_with("https:"); }
 
 // A missing bucket and a missing object have the same status, except in a listing.
 void RequireBucket(const Address& address) {

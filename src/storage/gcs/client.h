@@ -25,6 +25,8 @@ struct Listed {
   std::optional<Version> version;  // None for a folder.
 };
 
+bool UsesTls();
+
 void RequireBucket(const Address& address);
 std::optional<Version> Stat(const Address& object);
 // What lies directly in the folder and starts with `start`, until `take` gives false.
