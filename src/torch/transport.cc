@@ -3,6 +3,7 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
 #include <c10/util/Logging.h>
+#include <resolv.h>
 
 #include <chrono>
 #include <cstring>
@@ -26,9 +27,26 @@ constexpr std::chrono::seconds kToReachBoard(10);
 // Whether a worker is slow or gone is for the caller to judge.
 constexpr std::chrono::hours kNever(24 * 20);
 
+// c10d asks for the name of each address that it connects to, only for its log. Meanwhile this thread has no
+// name server, so that nothing is sent and nothing is waited for.
+class WithoutNameServers {
+ public:
+  WithoutNameServers() {
+    res_init();
+    count_ = std::exchange(_res.nscount, 0);
+  }
+  WithoutNameServers(const WithoutNameServers&) = delete;
+  WithoutNameServers& operator=(const WithoutNameServers&) = delete;
+  ~WithoutNameServers() { _res.nscount = count_; }
+
+ private:
+  int count_ = 0;
+};
+
 Store OpenStore(const std::string& address, int port, std::optional<int> listener = std::nullopt) {
   // Its warnings come with stack traces, and say no more than its exceptions.
   FLAGS_caffe2_log_level = 3;
+  const WithoutNameServers offline;
   Store store =
       c10::make_intrusive<c10d::TCPStore>(address, c10d::TCPStoreOptions{.port = static_cast<uint16_t>(port),
                                                                          .isServer = listener.has_value(),
