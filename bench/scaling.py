@@ -28,6 +28,10 @@ def speeds(model: str, runs: Sequence[Sequence[int]], precision: str) -> list[fl
         return list(pool.map(lambda cores: speed(model, cores, precision), runs))
 
 
+def compared(model: str, together: float, apart: Sequence[float]) -> tuple[str, str, str, str]:
+    return model, f"{together:.3g}", " + ".join(f"{one:.3g}" for one in apart), f"{together / sum(apart):.1%}"
+
+
 def main() -> None:
     usable = sorted(os.sched_getaffinity(0))
     parser = argparse.ArgumentParser(description=__doc__)
@@ -43,14 +47,7 @@ def main() -> None:
     for model in args.models or MODELS:
         [together] = speeds(model, [cores], args.precision)
         apart = speeds(model, [[core] for core in cores], args.precision)
-        rows.append(
-            (
-                model,
-                f"{together:.3g}",
-                " + ".join(f"{one:.3g}" for one in apart),
-                f"{together / sum(apart):.1%}",
-            )
-        )
+        rows.append(compared(model, together, apart))
     print(aligned(rows, 1))
 
 

@@ -9,6 +9,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 from running import on_config
+from scaling import compared
 from trainers import aligned, require_known
 
 # The batch of each, as in the configs, and the steps. The speed is from their median.
@@ -39,15 +40,7 @@ def main() -> None:
         together = speed(model, args.workers, args)
         with ThreadPoolExecutor(args.workers) as pool:
             runs = [pool.submit(speed, model, 1, args) for _ in range(args.workers)]
-        apart = [run.result() for run in runs]
-        rows.append(
-            (
-                model,
-                f"{together:.3g}",
-                " + ".join(f"{one:.3g}" for one in apart),
-                f"{together / sum(apart):.1%}",
-            )
-        )
+        rows.append(compared(model, together, [run.result() for run in runs]))
     print(aligned(rows, 1))
 
 

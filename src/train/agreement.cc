@@ -107,7 +107,7 @@ void CompareChoices(RunRecord& record, Team& team) {
   }
 }
 
-void ShareState(TrainingState& state, const Graph& graph, Team& team) {
+void ShareState(TrainingState& state, const Graph& graph, Collectives& team) {
   team.Broadcast(std::as_writable_bytes(std::span(&state.step, 1)), 0);
   team.Broadcast(std::as_writable_bytes(state.weights.span()), 0);
   if (state.averages) team.Broadcast(std::as_writable_bytes(state.averages->span()), 0);
@@ -118,14 +118,15 @@ void ShareState(TrainingState& state, const Graph& graph, Team& team) {
   }
 }
 
-bool HaveDrifted(const TrainingState& state, Team& team) {
-  if (team.size() == 1) return false;
+bool HaveDrifted(const TrainingState& state, Collectives& team) {
   uint64_t ours = 0;
   uint64_t place = 0;
   for (const float weight : state.weights.span()) ours += (++place | 1) * std::bit_cast<uint32_t>(weight);
   uint64_t primarys = ours;
   team.Broadcast(std::as_writable_bytes(std::span(&primarys, 1)), 0);
-  return team.Any(primarys != ours);
+  double differing = primarys == ours ? 0 : 1;
+  team.Sum(std::span(&differing, 1));
+  return differing > 0;
 }
 
 }  // namespace boxwright

@@ -9,7 +9,7 @@
 #include "engine/training_state.h"
 #include "workers/team.h"
 
-// How several workers come to run one job from one state. For a team of one, these do nothing.
+// How several workers come to run one job from one state.
 namespace boxwright {
 
 // Throws batch-too-small if a worker would get no photo.
@@ -30,8 +30,8 @@ Briefing ReceiveBriefing(Team& team);
 void CompareChoices(RunRecord& record, Team& team);
 
 // Gives all the workers the primary's.
-void ShareState(TrainingState& state, const Graph& graph, Team& team);
+void ShareState(TrainingState& state, const Graph& graph, Collectives& team);
 // Whether any worker's weights differ from the primary's.
-bool HaveDrifted(const TrainingState& state, Team& team);
+bool HaveDrifted(const TrainingState& state, Collectives& team);
 
 }  // namespace boxwright

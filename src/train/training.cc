@@ -234,7 +234,7 @@ class Run {
   // All apply the same gradients by the same arithmetic, but for the learning rate, which the system's maths
   // library computes.
   void KeepInStep() {
-    if (!HaveDrifted(state_, team_)) return;
+    if (team_.size() == 1 || !HaveDrifted(state_, team_)) return;
     ShareState(state_, rig_.graph(), team_);
     observer_.Report({{Severity::kWarning, "workers-drifted", team_.cluster().source,
                        "the workers' weights had come to differ, and were set to the primary's",

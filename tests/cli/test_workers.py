@@ -314,6 +314,18 @@ def test_local_workers_stay_on_loopback_and_leave_no_process(cluster, victim):
     assert result.stderr.count("[worker-lost]") == {"primary": 2, "worker": 1, "both": 0}[victim]
 
 
+def test_workers_train_from_a_bucket_into_a_bucket(job, storage):
+    for name in ("pipeline.config", "labels.pbtxt", "train.record", "test.record"):
+        storage.put(f"gs://bucket/job/{name}", (job.folder / name).read_bytes())
+    flags = (*FLAGS, "--num_workers=2")
+    job.train(*flags)
+    words = ("train", "gs://bucket/job/pipeline.config", "--model_dir=gs://bucket/run", *flags)
+    for steps in (2, 3):
+        job.boxwright(*words, "--num_train_steps", steps, cwd=job.folder.parent)
+    storage.get_folder("gs://bucket/run", job.folder / "copy")
+    assert not differing(job.saved(), job.saved("copy"))
+
+
 def test_a_batch_must_give_each_worker_a_photo(cluster):
     for command in ("train", "plan"):
         result = cluster.on(0).command(command, "--num_workers=3", override=batch_of(2), status=1)
