@@ -15,7 +15,10 @@ BUILD = ROOT / "build"
 TREES = [BUILD, BUILD / "torch"]
 PASSED = BUILD / "clang-tidy-passed"
 SOURCE_FOLDERS = [ROOT / name for name in ("bench", "src", "tests", "tools")]
-SCRIPTS = [ROOT / name for name in ("run", ".ci/run", "bench/peers/install", "tools/parity/install_slim")]
+SCRIPTS = [
+    ROOT / name
+    for name in ("run", ".ci/run", "bench/peers/install", "tools/gpu_check", "tools/parity/install_slim")
+]
 
 
 def sources(*suffixes: str) -> list[Path]:

@@ -121,7 +121,8 @@ class Parser {
     const bool trains = command().get_name() == "train" && !score_.checkpoint_dir;
     ReportIdleFlags(typed.command(), trains || plans);
     machine_.precision = PrecisionNamed(precision_);
-    if (memory_) machine_.memory_bytes = ParseBytes(*memory_);
+    if (memory_) machine_.memory_bytes = ParseBytes(*memory_, "--memory");
+    if (!checks) SettleDevice();
     if (steps_) overrides_.push_back(fmt::format("train_config {{ num_steps: {} }}", *steps_));
     arguments_.config_override = fmt::to_string(fmt::join(overrides_, "\n"));
     arguments_.eval_timeout = score_.timeout_seconds;
@@ -268,7 +269,11 @@ class Parser {
     app.add_option("--memory", memory_, "The most to use, such as 4G (what is available)")->type_name("SIZE");
     app.add_option("--precision", precision_, "auto is f32, or that of the run that is resumed")
         ->check(CLI::IsMember({"auto", "f32", "bf16"}));
-    app.add_option("--device", device_, "auto is cpu")->check(CLI::IsMember({"auto", "cpu", "cuda"}));
+    app.add_option("--device", arguments_.gpu.device,
+                   "auto is cuda if there is a GPU; torch-cpu is for tests")
+        ->check(CLI::IsMember(std::vector<std::string>(kDeviceChoices.begin(), kDeviceChoices.end())));
+    app.add_option("--gpu_memory", gpu_memory_, "The most to use of a GPU's (what is free)")
+        ->type_name("SIZE");
     app.add_option("--instruction_set", machine_.instruction_set,
                    "amx, avx512_bf16, avx512, avx2 or baseline (the best there is)")
         ->check(CLI::IsMember({"amx", "avx512_bf16", "avx512", "avx2", "baseline"}).description(""));
@@ -296,7 +301,7 @@ class Parser {
          "no workers are started");
     idle(command.get_name() == "plan", {"--checkpoint_dir", "--allow", "--profile"},
          "plan only forecasts training");
-    idle(command.get_name() == "check", {"--profile"}, "nothing is run");
+    idle(command.get_name() == "check", {"--profile", "--device", "--gpu_memory"}, "nothing is run");
     idle(!score_.checkpoint_dir && FirstSetting({"CLUSTER_SPEC", "TF_CONFIG"}).empty(), {"--eval_timeout"},
          "only --checkpoint_dir waits for checkpoints");
     idle(command.get_name() == "eval" && !score_.checkpoint_dir, {"--num_train_steps"},
@@ -314,10 +319,24 @@ class Parser {
     Refuse(job_file_ && command().get_name() == "check", "--job", "checking a cloud job's file",
            "Leave it out, and name the config.");
     Refuse(use_tpu_, "--use_tpu", "training on TPUs", "Leave it out to train on the CPU.");
-    Refuse(device_ == "cuda", "--device", "running on a GPU", "Use cpu.");
   }
 
-  static int64_t ParseBytes(const std::string& text) {
+  // With what is for the CPU alone, auto is the CPU. So is the plan of a cloud job, which scales our cores'
+  // pace.
+  void SettleDevice() {
+    GpuRequest& gpu = arguments_.gpu;
+    if (gpu_memory_) gpu.memory_bytes = ParseBytes(*gpu_memory_, "--gpu_memory");
+    for (const std::string flag : {"--instruction_set", "--profile", "--job"}) {
+      const CLI::Option* option = command().get_option_no_throw(flag);
+      if (option == nullptr || option->empty()) continue;
+      if (gpu.device != "auto" && gpu.device != "cpu")
+        throw Error(std::string(kUsageCode), flag, "does not go with --device " + gpu.device,
+                    "Leave one out.");
+      gpu.device = "cpu";
+    }
+  }
+
+  static int64_t ParseBytes(const std::string& text, const std::string& flag) {
     double number = 0;
     std::string unit;
     std::istringstream in(text);
@@ -327,7 +346,7 @@ class Parser {
     const double bytes = std::ldexp(number, 10 * static_cast<int>(power + 1));
     if (power == std::string::npos || !std::set<std::string>{"", "b", "i", "ib"}.contains(unit.substr(1)) ||
         !in.eof() || !(bytes >= 1 && bytes < static_cast<double>(kLargest))) {
-      throw Error(std::string(kUsageCode), "--memory", fmt::format("\"{}\" is not a size", text),
+      throw Error(std::string(kUsageCode), flag, fmt::format("\"{}\" is not a size", text),
                   "Write a number and a unit, such as 800M or 1.5G.");
     }
     return static_cast<int64_t>(bytes);
@@ -341,9 +360,9 @@ class Parser {
   ScoreOptions score_;
   DetectOptions detect_;
   MachineOptions machine_;
-  std::string model_dir_, precision_, device_;
+  std::string model_dir_, precision_;
   std::vector<std::string> overrides_;
-  std::optional<std::string> memory_, job_file_;
+  std::optional<std::string> memory_, gpu_memory_, job_file_;
   std::optional<int64_t> steps_;
   bool use_tpu_ = false;
 };

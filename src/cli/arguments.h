@@ -22,6 +22,7 @@ struct Arguments {
   std::optional<int64_t> sample_1_of_n_eval_examples;
   std::vector<std::string> allowed;
   double eval_timeout = 0;  // For a cluster's evaluator.
+  GpuRequest gpu;
   int threads = 1;
   bool profile = false;
   std::string saved_flags_note;  // Says what a boxwright.toml gave, if one was read.

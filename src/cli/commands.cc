@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "base/overloaded.h"
 #include "cli/arguments.h"
 #include "cli/console.h"
 #include "cli/failure.h"
@@ -39,10 +40,17 @@ class Command {
     cpu::Profile profile;
     std::visit(
         [&](auto& options) {
-          if constexpr (requires { options.machine; }) {
+          if constexpr (OneOf<std::decay_t<decltype(options)>, TrainOptions, ScoreOptions, DetectOptions,
+                              PlanOptions>) {
             if (arguments.profile) options.machine.profile = &profile;
+            // A worker's GPU depends on its place.
+            if (!std::holds_alternative<TrainOptions>(arguments.command))
+              options.machine.gpu = ChooseGpu(arguments.gpu, console_);
+            Run(arguments, options);
+            AddDevice(options.machine, document_);
+          } else {
+            Run(arguments, options);
           }
-          Run(arguments, options);
         },
         arguments.command);
     if (!profile.layers.empty() && !WasStartedByPrimary()) console_.Say(ProfileReport(profile));
@@ -87,12 +95,14 @@ class Command {
     if (!json_) std::cout << Printable(text);
   }
 
-  void Run(const Arguments& arguments, const TrainOptions& options) {
+  void Run(const Arguments& arguments, TrainOptions& options) {
     const Cluster cluster = FindPlace(options.workers);
     console_.Report(cluster.findings);
     if (cluster.role == Cluster::Role::kIdle)
       return console_.Say(
           "This task has nothing to do: Boxwright needs no parameter server, and one evaluator at most.");
+    options.machine.gpu = ChooseGpu(
+        {arguments.gpu.device, arguments.gpu.memory_bytes, cluster.rank_here, cluster.size_here}, console_);
     if (cluster.role == Cluster::Role::kEvaluator) {
       return Run(arguments,
                  ScoreOptions{options.model_dir, options.model_dir, arguments.eval_timeout, options.machine});
@@ -139,7 +149,7 @@ class Command {
     Print(EvaluationTables(result->evaluation, job->labels));
   }
 
-  void Run(const Arguments& arguments, const PlanOptions& options) {
+  void Run(const Arguments& arguments, PlanOptions& options) {
     Job job = LoadJob(arguments.config_path, arguments.config_override, PurposeOfTraining(options.model_dir));
     console_.Report(job.findings);
     SampleEvaluation(arguments, job);

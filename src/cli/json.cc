@@ -38,6 +38,11 @@ Json ToJson(const std::vector<DataSetSummary>& data_sets) {
   return json;
 }
 
+void AddDevice(const MachineOptions& machine, Json& document) {
+  document["device"] = machine.DeviceName();
+  if (machine.gpu) document["peak_gpu_arrays_mib"] = DivideUp(machine.gpu->TakePeakBytes(), 1 << 20);
+}
+
 Json ToJson(const TrainResult& result) {
   return {{"step", result.step},
           {"total_loss", OrNull(result.total_loss)},
@@ -47,6 +52,7 @@ Json ToJson(const TrainResult& result) {
           {"forecast_memory_mib", result.forecast_bytes >> 20},
           {"rank", result.rank},
           {"workers", result.workers},
+          {"forecast_gpu_memory_mib", result.forecast_gpu_bytes >> 20},
           {"micro_batch", result.micro_batch},
           {"precision", Name(result.precision)},
           {"instruction_set", result.instruction_set},

@@ -19,6 +19,7 @@ Json OrNull(const std::optional<T>& value) {
 
 Json ToJson(const Findings& findings);
 Json ToJson(const std::vector<DataSetSummary>& data_sets);
+void AddDevice(const MachineOptions& machine, Json& document);
 Json ToJson(const TrainResult& result);
 Json ToJson(const ScoreResult& result, const LabelMap& labels);
 Json ToJson(const PhotoResult& result, const LabelMap& labels);

@@ -27,6 +27,7 @@ std::string MemoryTable(const Plan& plan) {
   if (memory.use.evaluation > 0) rows.back().front() += ", in place of the last two";
   rows.push_back({"  peak", std::to_string(Mib(memory.use.peak()))});
   rows.push_back({"  allowed", std::to_string(memory.budget >> 20)});
+  if (memory.use.gpu > 0) rows.push_back({"  on the GPU", std::to_string(Mib(memory.use.gpu))});
   std::string text = Table(rows);
   if (memory.pass.images < DivideUp(plan.batch_size, plan.workers))
     text += fmt::format("To fit, the batch of {} is run {} at a time.\n", plan.batch_size,
@@ -65,6 +66,7 @@ std::string AlternativesTable(const Plan& plan) {
 
 Json ToJson(const Forecast& forecast) {
   return {{"peak_memory_mib", Mib(forecast.memory.use.peak())},
+          {"gpu_memory_mib", Mib(forecast.memory.use.gpu)},
           {"micro_batch", forecast.memory.pass.images},
           {"seconds_per_step", forecast.time.step},
           {"total_seconds", OrNull(forecast.time.total)}};

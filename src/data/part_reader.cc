@@ -1,11 +1,17 @@
 #include "data/part_reader.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "base/stopwatch.h"
 
 namespace boxwright {
 
-PartReader::PartReader(InputPipeline& input, ThreadPool& pool, const PartOrder& order, int64_t parts_at_once)
-    : input_(input), pool_(pool), order_(order), batches_(parts_at_once) {}
+PartReader::PartReader(InputPipeline& input, ThreadPool& pool, const PartOrder& order, int64_t parts_at_once,
+                       bool in_background)
+    : input_(input), pool_(pool), order_(order), batches_(parts_at_once) {
+  if (in_background) background_.emplace(pool.size());
+}
 
 const Batch& PartReader::Next() {
   if (next_ == read_.end) ReadMore();
@@ -15,6 +21,9 @@ const Batch& PartReader::Next() {
 }
 
 void PartReader::Release() {
+  if (reading_.valid()) reading_.wait();
+  reading_ = {};
+  ahead_.clear();
   for (Batch& batch : batches_) batch = {};
   read_ = {next_, next_};
 }
@@ -38,19 +47,42 @@ void PartReader::PrefetchParts() const {
   }
 }
 
-void PartReader::ReadMore() {
-  PrefetchParts();
+std::vector<Range> PartReader::PartsFrom(int64_t first) const {
   std::vector<Range> parts;
-  for (int64_t number = next_; parts.size() < batches_.size(); ++number) {
+  for (int64_t number = first; parts.size() < batches_.size(); ++number) {
     const std::optional<Range> part = PartAt(number);
     if (!part) break;
     parts.push_back(*part);
   }
+  return parts;
+}
+
+void PartReader::ReadMore() {
+  const std::vector<Range> parts = PartsFrom(next_);
   Require(!parts.empty(), "the last part has been read");
   const Stopwatch stopwatch;
-  input_.Read(parts, pool_, std::span(batches_).first(parts.size()));
+  if (reading_.valid()) {
+    reading_.get();
+    batches_.swap(ahead_);
+    PrefetchParts();
+  } else {
+    PrefetchParts();
+    input_.Read(parts, pool_, std::span(batches_).first(parts.size()));
+  }
+  std::ranges::move(input_.TakeWarnings(), std::back_inserter(warnings_));
   read_ = {next_, next_ + std::ssize(parts)};
   seconds_per_part_ = stopwatch.Seconds() / static_cast<double>(parts.size());
+  ReadAhead();
+}
+
+void PartReader::ReadAhead() {
+  if (!background_) return;
+  const std::vector<Range> parts = PartsFrom(read_.end);
+  if (parts.empty()) return;
+  ahead_.resize(batches_.size());
+  reading_ = std::async(std::launch::async, [this, parts, &pool = *background_] {
+    input_.Read(parts, pool, std::span(ahead_).first(parts.size()));
+  });
 }
 
 }  // namespace boxwright

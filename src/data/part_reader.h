@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <future>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "data/input_pipeline.h"
@@ -27,12 +29,17 @@ struct PartOrder {
 // are threads, several parts are read at once. That changes no sample.
 class PartReader {
  public:
-  PartReader(InputPipeline& input, ThreadPool& pool, const PartOrder& order, int64_t parts_at_once);
+  // `in_background` is for a run that computes on a GPU: the next parts are then read while it does, by as
+  // many threads again.
+  PartReader(InputPipeline& input, ThreadPool& pool, const PartOrder& order, int64_t parts_at_once,
+             bool in_background = false);
 
   // It lasts until the next call, or Release.
   const Batch& Next();
   // Gives back the memory. Parts that were waiting will be read again.
   void Release();
+  // The input's, which may not be asked while it is read.
+  Findings TakeWarnings() { return std::exchange(warnings_, {}); }
   // The time that went into the parts that are waiting, and so belongs to later steps.
   double SecondsAhead() const { return seconds_per_part_ * static_cast<double>(read_.end - next_); }
 
@@ -40,7 +47,9 @@ class PartReader {
   // Its positions; none after the last.
   std::optional<Range> PartAt(int64_t number) const;
   void PrefetchParts() const;
+  std::vector<Range> PartsFrom(int64_t first) const;
   void ReadMore();
+  void ReadAhead();
 
   InputPipeline& input_;
   ThreadPool& pool_;
@@ -49,6 +58,11 @@ class PartReader {
   Range read_;  // The numbers of the parts in `batches_`.
   int64_t next_ = 0;
   double seconds_per_part_ = 0;
+  Findings warnings_;
+
+  std::optional<ThreadPool> background_;
+  std::vector<Batch> ahead_;   // The parts after those in `batches_`.
+  std::future<void> reading_;  // Last, since it waits as it is destroyed.
 };
 
 }  // namespace boxwright

@@ -34,6 +34,7 @@ std::string ToText(const RunRecord& record) {
   nlohmann::json json = record;
   json["precision"] = Name(record.precision);
   json["kernels"] = record.kernels;
+  json["device"] = record.device;
   json["format"] = kFormat;
   if (record.workers() > 1) json["other_micro_batches"] = record.other_micro_batches;
   return json.dump();
@@ -52,6 +53,7 @@ RunRecord RunRecordIn(const std::string& text, const std::string& where) {
       record.precision = PrecisionIn(json, where);
       record.kernels = json.value("kernels", record.kernels);
       record.other_micro_batches = json.value("other_micro_batches", record.other_micro_batches);
+      record.device = json.value("device", record.device);
       return record;
     }
   } catch (const nlohmann::json::exception& error) {

@@ -27,6 +27,7 @@ struct RunRecord {
   int kernels = 1;  // Their version. Records of the first have neither this nor a precision.
   // Those of the workers after the primary.
   std::vector<int64_t> other_micro_batches;
+  std::string device = "cpu";  // Or the GPU's name.
 
   int64_t workers() const { return std::ssize(other_micro_batches) + 1; }
 

@@ -32,6 +32,7 @@ struct Footprint {
   // Its multiplications and its traffic, in a unit that takes about the same time in any pass.
   double work = 0;
   double recomputed = 0;  // The work that is done twice, as a share of that of a pass that repeats none.
+  int64_t gpu = 0;        // In a GPU's own memory, with the weights and their gradients.
 };
 
 // A request, ready to run many times. A pass is Begin, then feeds and fetches in the graph's order,

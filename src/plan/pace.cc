@@ -79,7 +79,8 @@ class Meter {
         prepared_(prepared),
         machine_{.threads = prepared.rig.threads(),
                  .instruction_set = machine.instruction_set,
-                 .precision = machine.precision},
+                 .precision = machine.precision,
+                 .gpu = machine.gpu},
         dialect_(start.dialect()),
         observer_(observer),
         state_(prepared.rig.graph(), job.train.optimizer) {

@@ -77,7 +77,10 @@ class Estimator {
       const Size size =
           variant.job.model.resizer.FixedSize().value_or(Times(pace.typical, variant.side_share));
       const double work = rig.runner().Measure(task, pass.images, size, pass.arena_limit).device.work;
-      return pace.input_seconds + pace.seconds_per_work * work / static_cast<double>(pass.images);
+      const double computing = pace.seconds_per_work * work / static_cast<double>(pass.images);
+      // While a GPU trains, the input is read.
+      return rig.gpu() && task == Task::kTrain ? std::max(pace.input_seconds, computing)
+                                               : pace.input_seconds + computing;
     };
     const double update = paces_.training.update_seconds * static_cast<double>(memory.use.optimizer) /
                           static_cast<double>(prepared_.memory.use.optimizer);

@@ -75,6 +75,7 @@ Variant WithFrozenBackbone(Variant variant, const Network& network) {
 }
 
 Variant WithTwiceTheCores(Variant variant) {
+  if (variant.machine.gpu) return variant;
   variant.machine.threads = 2 * variant.machine.ThreadCount();
   variant.change = fmt::format("a machine for --threads {}", *variant.machine.threads);
   return variant;

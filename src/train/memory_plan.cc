@@ -63,6 +63,8 @@ int64_t WaitingBytes(const PassPlan& pass, Size size) {
   return (pass.parts_read - 1) * pass.images * Pixels(size) * 3 * kFloatBytes;
 }
 
+bool FitsGpu(const MemoryUse& use, const Rig& rig) { return !rig.gpu() || use.gpu <= rig.gpu()->budget; }
+
 // The passes of one task, beside the memory that is held throughout.
 class PassFitter {
  public:
@@ -88,6 +90,7 @@ class PassFitter {
     const std::vector<Size> sizes = WorstSizes(resizer_, images);
     PassPlan pass = {images, threads};
     const Weight whole = Weigh(pass, sizes, true);
+    if (!FitsGpu(whole.use, rig_)) return std::nullopt;
     int64_t spare = rig_.budget() - whole.use.peak();
     if (spare < 0) {
       const auto is_modest = [&](int64_t readers) {
@@ -117,7 +120,7 @@ class PassFitter {
       return ahead;
     };
     const auto extra = [&](int64_t parts) {
-      return WaitingBytes(reading(parts), LargestInput(resizer_, pass.images)) +
+      return PixelCopies() * WaitingBytes(reading(parts), LargestInput(resizer_, pass.images)) +
              input_.MostBytes(reading(parts).readers) - input_.MostBytes(pass.readers);
     };
     const int64_t room = (rig_.budget() - Worst(pass).peak()) / 2;
@@ -153,6 +156,9 @@ class PassFitter {
     double recomputed = 0;
   };
 
+  // While a GPU trains on some parts, the next are read.
+  int64_t PixelCopies() const { return rig_.gpu() && task_ == Task::kTrain ? 2 : 1; }
+
   int64_t ResultBytes(int readers) const {
     return scoring_ != nullptr ? Evaluator::ResultBytes(*scoring_, rig_.graph(), input_, readers) : 0;
   }
@@ -162,7 +168,8 @@ class PassFitter {
     for (const Size size : sizes) {
       const Runner::PassBytes one = rig_.runner().Measure(task_, pass.images, size, pass.arena_limit);
       most = {{std::max(most.device.arena, one.device.arena), std::max(most.device.tiles, one.device.tiles),
-               one.device.tables, one.device.work, std::max(most.device.recomputed, one.device.recomputed)},
+               one.device.tables, one.device.work, std::max(most.device.recomputed, one.device.recomputed),
+               std::max(most.device.gpu, one.device.gpu)},
               one.pixels,
               std::max(most.targets, one.targets)};
     }
@@ -171,7 +178,8 @@ class PassFitter {
     MemoryUse use = held_;
     use.activations = most.device.arena + most.device.tiles + executors * most.device.tables + most.targets +
                       ResultBytes(pass.readers);
-    use.input = most.pixels + WaitingBytes(pass, sizes.front()) +
+    if (rig_.gpu()) use.gpu = rig_.gpu()->BytesFor(most.device.gpu);
+    use.input = PixelCopies() * (most.pixels + WaitingBytes(pass, sizes.front())) +
                 (worst ? input_.MostBytes(pass.readers) : input_.LikelyBytes(pass.readers));
     return {use, most.device.arena, most.device.recomputed};
   }
@@ -186,8 +194,9 @@ class PassFitter {
 };
 
 MemoryUse Held(const Rig& rig, int64_t records) {
-  return {.program = kProgramBytes + CloudMemoryBytes() + kNodeBytes * std::ssize(rig.graph().nodes()) +
-                     kThreadBytes * rig.threads() + records * static_cast<int64_t>(sizeof(int64_t)),
+  return {.program = kProgramBytes + CloudMemoryBytes() + (rig.gpu() ? rig.gpu()->LibraryBytes() : 0) +
+                     kNodeBytes * std::ssize(rig.graph().nodes()) + kThreadBytes * rig.threads() +
+                     records * static_cast<int64_t>(sizeof(int64_t)),
           .weights = rig.graph().flat_size() * kFloatBytes};
 }
 
@@ -205,16 +214,27 @@ Error TooLarge(std::string_view doing, const Job& job, const Rig& rig, const Inp
     return WithLongerSide(resizer, static_cast<int>(steps) * kSideStep);
   };
   // A size that the network refuses is too small for it, so the search must go on above it.
-  const auto peak = [&](int64_t steps) -> std::optional<int64_t> {
+  const auto fits = [&](int64_t steps) -> std::optional<bool> {
     try {
-      return least(smaller(steps)).peak();
+      const MemoryUse use = least(smaller(steps));
+      return use.peak() <= rig.budget() && FitsGpu(use, rig);
     } catch (const Error&) {
       return std::nullopt;
     }
   };
   const int64_t steps = Most((std::max(size.height, size.width) - 1) / kSideStep,
-                             [&](int64_t count) { return peak(count) <= rig.budget(); });
+                             [&](int64_t count) { return fits(count).value_or(true); });
+  const std::string resize =
+      steps > 0 && fits(steps) ? fmt::format("set {} in image_resizer, which fits", ToString(smaller(steps)))
+                               : "";
   const MemoryUse use = least(resizer);
+  if (const std::optional<Gpu>& gpu = rig.gpu(); gpu && !FitsGpu(use, rig)) {
+    return {"out-of-gpu-memory", "--gpu_memory",
+            fmt::format("{} one image of {} x {} takes {} MiB of the GPU's memory, and {} has {}", doing,
+                        size.height, size.width, DivideUp(use.gpu, kMiB), gpu->name, gpu->budget / kMiB),
+            fmt::format("Use a GPU with more free memory, or {}, or give --device cpu.",
+                        resize.empty() ? "a smaller model" : resize)};
+  }
   const int64_t needed = DivideUp(use.peak(), kMiB);
   const int64_t fixed = use.program + use.weights + use.optimizer;
   std::vector<std::string> fixes = {fmt::format("Give --memory {}M on a machine that has it", needed)};
@@ -224,8 +244,8 @@ Error TooLarge(std::string_view doing, const Job& job, const Rig& rig, const Inp
     fixes.push_back(fmt::format("shrink the largest photos: {} is {} x {}, and takes {} MiB to decode",
                                 input.stored_where, input.stored.height, input.stored.width,
                                 DivideUp(decoding, kMiB)));
-  } else if (steps > 0 && peak(steps)) {
-    fixes.push_back(fmt::format("set {} in image_resizer, which fits", ToString(smaller(steps))));
+  } else if (!resize.empty()) {
+    fixes.push_back(resize);
   } else if (fixed < rig.budget() && std::holds_alternative<FasterRcnnSettings>(job.model.detector)) {
     fixes.emplace_back(
         "lower first_stage_max_proposals and second_stage_batch_size; a smaller image alone is not enough");
@@ -283,6 +303,7 @@ MemoryPlan PlanTraining(const Job& job, const Rig& rig, const InputSurvey& input
   held.optimizer = OptimizerBytes(rig.graph(), job.train.optimizer);
   const auto with_scoring = [&](MemoryUse use, const MemoryUse& scoring) {
     use.evaluation = scoring.activations + scoring.input;
+    use.gpu = std::max(use.gpu, scoring.gpu);
     return use;
   };
   const auto refuse = [&] {

@@ -19,6 +19,7 @@ struct MemoryUse {
   int64_t activations = 0;  // A pass: the arena, the threads' tiles and the targets.
   int64_t input = 0;        // The pixels that have been read, and the photos that are being decoded.
   int64_t evaluation = 0;   // Scoring during training, which takes the place of the last two.
+  int64_t gpu = 0;          // In a GPU's own memory, and so no part of the peak.
 
   int64_t peak() const { return program + weights + optimizer + std::max(activations + input, evaluation); }
 };
@@ -41,8 +42,8 @@ struct MemoryPlan {
   PassPlan evaluation;  // Of scoring during training.
 };
 
-// These throw out-of-memory, with the --memory that is needed and a size that would fit, if one image does
-// not.
+// These throw out-of-memory or out-of-gpu-memory, with the memory that is needed and a size that would fit,
+// if one image does not.
 
 // Variables must have been frozen. `kept_split` is a micro-batch to keep to if at all possible.
 MemoryPlan PlanTraining(const Job& job, const Rig& rig, const InputSurvey& input,

@@ -17,15 +17,16 @@ std::unique_ptr<Detector> MakeInDialect(ModelSettings model, Dialect dialect) {
   return MakeDetector(model);
 }
 
-std::unique_ptr<Device> MakeCpu(ThreadPool& pool, const MachineOptions& machine, int pieces) {
+std::unique_ptr<Device> MakeDevice(ThreadPool& pool, const MachineOptions& machine, int pieces) {
+  if (machine.gpu) return machine.gpu->MakeDevice(pool, machine.ChosenPrecision());
   if (machine.instruction_set) cpu::LimitInstructionSet(*machine.instruction_set);
   return cpu::MakeDevice(pool, {.pieces = pieces, .precision = machine.ChosenPrecision()}, machine.profile);
 }
 
-// A profile is of one device.
+// A profile is of one device, and a GPU wants whole batches.
 Runner::DeviceMaker LaneMaker(const MachineOptions& machine) {
-  if (machine.profile != nullptr) return {};
-  return [&](ThreadPool& alone) { return MakeCpu(alone, machine, kPiecesOfLane); };
+  if (machine.profile != nullptr || machine.gpu) return {};
+  return [&](ThreadPool& alone) { return MakeDevice(alone, machine, kPiecesOfLane); };
 }
 
 }  // namespace
@@ -41,17 +42,19 @@ int64_t MachineOptions::Budget() const {
 Rig::Rig(ModelSettings model, Dialect dialect, const MachineOptions& machine, int pieces)
     : workers_(machine.workers),
       budget_(machine.Budget()),
+      gpu_(machine.gpu),
       precision_(machine.ChosenPrecision()),
       pool_(machine.ThreadCount()),
       detector_(MakeInDialect(std::move(model), dialect)),
-      device_(MakeCpu(pool_, machine, pieces)),
+      device_(MakeDevice(pool_, machine, pieces)),
       runner_(*detector_, *device_, pool_, LaneMaker(machine)) {}
 
 Rig::Rig(ModelSettings model, Dialect dialect, const MachineOptions& machine)
     : Rig(std::move(model), dialect, machine, cpu::Tuning::PiecesFor(machine.ThreadCount())) {}
 
 bool Rig::EmulatesPrecision() const {
-  return precision_ == Precision::kBf16 && cpu::ChosenBfloat16Engine() == cpu::Bfloat16Engine::kEmulated;
+  return !gpu_ && precision_ == Precision::kBf16 &&
+         cpu::ChosenBfloat16Engine() == cpu::Bfloat16Engine::kEmulated;
 }
 
 Findings Rig::Notes() const {

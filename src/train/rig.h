@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "cpu/device.h"
 #include "engine/runner.h"
+#include "train/gpu.h"
 
 namespace boxwright {
 
@@ -18,11 +19,13 @@ struct MachineOptions {
   std::optional<std::string> instruction_set;
   std::optional<Precision> precision;
   cpu::Profile* profile = nullptr;
-  int workers = 1;       // They share each batch.
-  int workers_here = 1;  // They share the cores and the memory.
+  int workers = 1;         // They share each batch.
+  int workers_here = 1;    // They share the cores and the memory.
+  std::optional<Gpu> gpu;  // None for the CPU.
 
   int ThreadCount() const;
   int64_t Budget() const;
+  std::string DeviceName() const { return gpu ? gpu->name : "cpu"; }
   // Not given, it is f32 on any processor, as long as the bf16 engines have not been tried on real ones.
   Precision ChosenPrecision() const { return precision.value_or(Precision::kF32); }
 };
@@ -48,6 +51,7 @@ class Rig {
   // The most of a batch that a worker gets.
   int64_t ShareOf(int64_t batch) const { return DivideUp(batch, workers_); }
   int64_t budget() const { return budget_; }
+  const std::optional<Gpu>& gpu() const { return gpu_; }
   Precision precision() const { return precision_; }
   bool EmulatesPrecision() const;
   // A note if it does.
@@ -56,6 +60,7 @@ class Rig {
  private:
   int workers_;
   int64_t budget_;
+  std::optional<Gpu> gpu_;
   Precision precision_;
   ThreadPool pool_;
   std::unique_ptr<Detector> detector_;

@@ -36,13 +36,15 @@ RunChoices::RunChoices(std::optional<RunRecord> saved, std::string where, const 
   record_.precision = precision;
   machine_.instruction_set = machine.instruction_set.value_or(record_.instruction_set);
   machine_.precision = precision;
+  record_.device = machine.DeviceName();
   record_.seed = seed.value_or(record_.seed);
   record_.memory_bytes = machine.memory_bytes.value_or(record_.memory_bytes);
 }
 
 std::optional<int64_t> RunChoices::SplitToKeep(int64_t batch) const {
   if (!saved_ || saved_->batch_size != batch || saved_->memory_bytes != record_.memory_bytes ||
-      saved_->precision != record_.precision || saved_->workers() != machine_.workers)
+      saved_->precision != record_.precision || saved_->workers() != machine_.workers ||
+      saved_->device != record_.device)
     return std::nullopt;
   return saved_->micro_batch;
 }
@@ -52,11 +54,12 @@ Findings RunChoices::SetSplit(const Graph& graph, int64_t batch, int64_t micro_b
   record_.micro_batch = micro_batch;
   if (!StarvesBatchNorm(graph, batch, micro_batch)) return {};
   const bool is_shared = micro_batch == DivideUp(batch, machine_.workers);
-  return {{Severity::kWarning, "batch-parts-small", is_shared ? "--num_workers" : "--memory",
+  const std::string limit = machine_.gpu ? "--gpu_memory" : "--memory";
+  return {{Severity::kWarning, "batch-parts-small", is_shared ? "--num_workers" : limit,
            fmt::format("batch norm sees only {} of the batch's {} images at once, which learns less well",
                        record_.micro_batch, batch),
            is_shared ? "Raise batch_size, which is for all the workers together, or use fewer."
-                     : "Give --memory a larger figure, or use smaller images."}};
+                     : "Give " + limit + " a larger figure, or use smaller images."}};
 }
 
 Findings RunChoices::Departures() const {
@@ -67,7 +70,8 @@ Findings RunChoices::Departures() const {
     changes.push_back(fmt::format("{} {} is now {}", name, (*saved_).*field, record_.*field));
   };
   compare("seed", &RunRecord::seed);
-  compare("instruction set", &RunRecord::instruction_set);
+  compare("device", &RunRecord::device);
+  if (!machine_.gpu) compare("instruction set", &RunRecord::instruction_set);
   if (saved_->precision != record_.precision) {
     changes.push_back(
         fmt::format("precision {} is now {}", Name(saved_->precision), Name(record_.precision)));

@@ -16,7 +16,7 @@ class RunChoices {
   RunChoices(std::optional<RunRecord> saved, std::string where, const MachineOptions& machine,
              std::optional<uint64_t> seed);
 
-  // The micro-batch of the resumed run, unless its batch, its --memory, its precision or its workers have
+  // The micro-batch of the resumed run, unless its batch, its --memory, precision, device or workers have
   // changed.
   std::optional<int64_t> SplitToKeep(int64_t batch) const;
   // Warns of parts too small for batch norm.

@@ -36,6 +36,7 @@ constexpr int64_t kStepsBetweenComparisons = 100;
 
 std::string MemoryLine(const MemoryPlan& plan, int threads, int workers) {
   std::string line = fmt::format("Memory: about {} MiB of {}", plan.use.peak() >> 20, plan.budget >> 20);
+  if (plan.use.gpu > 0) line += fmt::format(", and {} MiB on the GPU", plan.use.gpu >> 20);
   if (workers > 1) line += " for each worker";
   if (plan.pass.readers < std::min<int64_t>(threads, plan.pass.images))
     line += fmt::format(", with photos decoded {} at a time", plan.pass.readers);
@@ -90,7 +91,8 @@ class Run {
     const Range share = EvenPart(record_.batch_size, team.size(), team.rank());
     order_ = {record_.position, record_.batch_size, share, DivideUp(share.size(), record_.micro_batch),
               job.train.steps > 0 ? std::optional(job.train.steps - state_.step) : std::nullopt};
-    parts_.emplace(input_, rig_.pool(), order_, prepared_.memory.pass.parts_read);
+    parts_.emplace(input_, rig_.pool(), order_, prepared_.memory.pass.parts_read,
+                   /*in_background=*/rig_.gpu().has_value());
   }
 
   TrainResult Go() && {
@@ -103,6 +105,7 @@ class Run {
     result_.workers = team_.size();
     result_.micro_batch = record_.micro_batch;
     result_.forecast_bytes = prepared_.memory.use.peak();
+    result_.forecast_gpu_bytes = prepared_.memory.use.gpu;
     result_.instruction_set = record_.instruction_set;
     result_.precision = record_.precision;
     return result_;
@@ -144,8 +147,8 @@ class Run {
     observer_.Say(fmt::format(
         "Training {} on {} photos: batch {}{}, {} threads, {}, {}, seed {}.",
         job_.train.steps > 0 ? fmt::format("{} steps", job_.train.steps - state_.step) : "until stopped",
-        input_.records(), record_.batch_size, shared + split, rig_.pool().size(), record_.instruction_set,
-        Name(record_.precision), record_.seed));
+        input_.records(), record_.batch_size, shared + split, rig_.pool().size(),
+        rig_.gpu() ? record_.device : record_.instruction_set, Name(record_.precision), record_.seed));
     observer_.Say(MemoryLine(prepared_.memory, rig_.threads(), team_.size()));
   }
 
@@ -216,7 +219,7 @@ class Run {
   void AccumulatePart() {
     const cpu::Profile::Phase reading(options_.machine.profile, "input");
     batch_ = &parts_.value().Next();
-    own_.Report(input_.TakeWarnings());
+    own_.Report(parts_.value().TakeWarnings());
     const cpu::Profile::Phase matching(options_.machine.profile, "targets");
     trainer_.Accumulate(*batch_, Random(record_.seed).Fork("passes").Fork(record_.position));
   }

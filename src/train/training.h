@@ -39,6 +39,7 @@ struct TrainResult {
   int workers = 1;
   int64_t micro_batch = 0;
   int64_t forecast_bytes = 0;  // Of the peak resident size.
+  int64_t forecast_gpu_bytes = 0;
   std::string instruction_set;
   Precision precision = Precision::kF32;
   std::string checkpoint;

@@ -12,6 +12,8 @@ SHARED = Path(__file__).resolve().parents[3] / "shared"
 
 # The peers must not look for a cloud machine's credentials.
 os.environ.update(NO_GCE_CHECK="true", TF_USE_LEGACY_KERAS="1", TF_CPP_MIN_LOG_LEVEL="2")
+# Only test_gpu.py is for a GPU.
+os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
 
 
 def named_program(variable, hint):

@@ -43,9 +43,8 @@ def test_each_command_has_its_help(boxwright, command):
     assert "--model_dir" in boxwright(command, "--help").stdout
 
 
-@pytest.mark.parametrize("flags", [["--device", "cuda"], ["--use_tpu", "true"]])
-def test_what_is_not_built_is_refused_by_name(job, flags):
-    assert job.train(*flags, status=1).finding("flag-not-built")["where"] == flags[0]
+def test_what_is_not_built_is_refused_by_name(job):
+    assert job.train("--use_tpu", "true", status=1).finding("flag-not-built")["where"] == "--use_tpu"
     assert not (job.folder / "run").exists()
 
 

@@ -11,12 +11,19 @@ namespace boxwright::testing {
 namespace {
 
 constexpr double kTolerance = 1e-4;
+// LibTorch's batch norm loses more where the variance is small.
+constexpr double kToleranceOfOthers = 3e-4;
 constexpr double kSafeCornerDistance = 3e-6;
 
 struct Trial {
   Numbers numbers;
   TwinOutcome expected;
 };
+
+std::unique_ptr<Device> MakeTestDevice(ThreadPool& pool, const cpu::Tuning& tuning) {
+  return make_other_device != nullptr ? make_other_device(pool, tuning.precision)
+                                      : cpu::MakeDevice(pool, tuning);
+}
 
 // A gradient jumps if rounding takes a value round a corner, so draw until none is near one.
 Trial DrawTrial(const Network& network, const Request& request) {
@@ -82,7 +89,7 @@ std::string Check(const Graph& graph, const Request& request, const cpu::Tuning&
   Outcome first;
   for (const int threads : {1, 2, 3}) {
     ThreadPool pool(threads);
-    const std::unique_ptr<Device> device = cpu::MakeDevice(pool, tuning);
+    const std::unique_ptr<Device> device = MakeTestDevice(pool, tuning);
     const std::unique_ptr<Executor> executor = device->Compile(graph, request);
     // The run on two threads is the one with fresh memory.
     if (threads != 2) Soil(*device, *executor, request, trial.numbers);
@@ -137,16 +144,18 @@ Outcome RunPass(Executor& executor, const Request& request, const Numbers& numbe
 
 Outcome RunOnce(const Network& network, const Numbers& numbers) {
   ThreadPool pool(1);
-  return RunPass(*cpu::MakeDevice(pool, {})->Compile(network.graph, network.request), network.request,
+  return RunPass(*MakeTestDevice(pool, {})->Compile(network.graph, network.request), network.request,
                  numbers);
 }
 
 std::string Disagreement(const Network& network) {
+  if (make_other_device != nullptr) return Check(network, {cpu::Tuning()}, kToleranceOfOthers);
   return Check(network, {cpu::Tuning(), kManyParts, kManySlices, kAlwaysWinograd}, kTolerance);
 }
 
 std::string DisagreementInBfloat16(const Network& network, double tolerance) {
   std::vector<cpu::Tuning> tunings = {cpu::Tuning(), kManyParts, kManySlices};
+  if (make_other_device != nullptr) tunings.resize(1);
   for (cpu::Tuning& tuning : tunings) tuning.precision = Precision::kBf16;
   return Check(network, tunings, tolerance);
 }

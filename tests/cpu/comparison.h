@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/thread_pool.h"
 #include "cpu/network.h"
 #include "cpu/tuning.h"
 
@@ -23,6 +24,9 @@ inline constexpr cpu::Tuning kManySlices = {.pieces = 32,
                                             .min_band_lines = 0,
                                             .direct_cost = 0};
 inline constexpr cpu::Tuning kAlwaysWinograd = {.tile_floats = 4096, .winograd_tiles = 5, .direct_cost = 1e9};
+
+// If a test program sets this, what follows tests that device instead of the CPU executor.
+inline std::unique_ptr<Device> (*make_other_device)(ThreadPool&, Precision) = nullptr;
 
 struct Outcome {
   std::map<Value, std::vector<float>> results;  // The losses too.

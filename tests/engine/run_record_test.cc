@@ -31,8 +31,11 @@ TEST(RunRecord, OneWithoutAPrecisionOpensWholeAsF32) {
 
 TEST(RunRecord, KeepsItsPrecision) {
   for (const Precision precision : {Precision::kF32, Precision::kBf16}) {
-    const RunRecord record = {
-        .batch_size = 8, .instruction_set = "amx", .precision = precision, .kernels = 2};
+    const RunRecord record = {.batch_size = 8,
+                              .instruction_set = "amx",
+                              .precision = precision,
+                              .kernels = 2,
+                              .device = "Tesla T4"};
     CheckpointWriter writer;
     AddRunRecord(record, writer);
     EXPECT_EQ(WrittenAndRead(writer), record);

@@ -12,8 +12,8 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 }  // namespace
 
-Comparison::Comparison(const std::string& folder, Precision precision)
-    : folder_(folder), precision_(precision), file_(JoinPath(folder, "expected.safetensors")) {}
+Comparison::Comparison(const std::string& folder, MachineOptions machine)
+    : folder_(folder), machine_(std::move(machine)), file_(JoinPath(folder, "expected.safetensors")) {}
 
 void Comparison::Add(std::string name, double error, double allowed) {
   checks_.push_back({std::move(name), std::isnan(error) ? kInfinity : error, allowed});

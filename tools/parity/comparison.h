@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "formats/safetensors.h"
-#include "graph/precision.h"
+#include "train/rig.h"
 
 namespace boxwright::parity {
 
@@ -20,10 +20,10 @@ class Comparison {
     bool passed() const { return error <= allowed; }
   };
 
-  Comparison(const std::string& folder, Precision precision);
+  Comparison(const std::string& folder, MachineOptions machine);
 
   const std::string& folder() const { return folder_; }
-  Precision precision() const { return precision_; }
+  const MachineOptions& machine() const { return machine_; }
   const SafetensorsReader& file() const { return file_; }
   std::vector<float> Recorded(const std::string& name) const { return file_.ReadAsFloat(name); }
 
@@ -38,7 +38,7 @@ class Comparison {
 
  private:
   std::string folder_;
-  Precision precision_;
+  MachineOptions machine_;
   SafetensorsReader file_;
   std::vector<Check> checks_;
 };

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <limits>
@@ -9,6 +10,7 @@
 #include "base/error.h"
 #include "comparison.h"
 #include "cpu/instruction_set.h"
+#include "printer.h"
 #include "train/rig.h"
 
 namespace boxwright::parity {
@@ -16,6 +18,7 @@ namespace {
 
 constexpr std::string_view kInstructionSetFlag = "--instruction_set=";
 constexpr std::string_view kPrecisionFlag = "--precision=";
+constexpr std::string_view kDeviceFlag = "--device=";
 
 // The kind of a case is told from its tensors, so that its folder may have any name.
 void Compare(Comparison& comparison) {
@@ -28,10 +31,10 @@ void Compare(Comparison& comparison) {
   throw std::logic_error("this kind of case is not built");
 }
 
-bool RunCase(const std::string& folder, Precision precision) {
+bool RunCase(const std::string& folder, const MachineOptions& machine) {
   const std::string name = BaseName(folder);
   try {
-    Comparison comparison(folder, precision);
+    Comparison comparison(folder, machine);
     Compare(comparison);
     const std::vector<Comparison::Check>& checks = comparison.checks();
     Require(!checks.empty(), "nothing was compared");
@@ -63,16 +66,17 @@ std::optional<std::string> TakeFlag(std::vector<std::string>& words, std::string
 }
 
 int Run(std::vector<std::string> words) {
-  if (const std::optional<std::string> name = TakeFlag(words, kInstructionSetFlag))
-    cpu::LimitInstructionSet(*name);
+  const std::optional<std::string> instruction_set = TakeFlag(words, kInstructionSetFlag);
+  if (instruction_set) cpu::LimitInstructionSet(*instruction_set);
+  const std::string device = TakeFlag(words, kDeviceFlag).value_or(instruction_set ? "cpu" : "auto");
   // What is allowed stays that of f32, so in bf16 the failed checks list its errors.
   const std::string asked = TakeFlag(words, kPrecisionFlag).value_or("auto");
   const std::optional<Precision> precision =
       asked == "auto" ? MachineOptions().ChosenPrecision() : PrecisionNamed(asked);
-  if (words.empty() || !precision ||
+  if (words.empty() || !precision || std::ranges::count(kDeviceChoices, device) == 0 ||
       std::ranges::any_of(words, [](const std::string& word) { return word.starts_with('-'); })) {
-    fmt::print(stderr, "usage: boxwright-parity DIR [CASE...] [{}NAME] [{}f32|bf16]\n", kInstructionSetFlag,
-               kPrecisionFlag);
+    fmt::print(stderr, "usage: boxwright-parity DIR [CASE...] [{}NAME] [{}f32|bf16] [{}{}]\n",
+               kInstructionSetFlag, kPrecisionFlag, kDeviceFlag, fmt::join(kDeviceChoices, "|"));
     return 2;
   }
   std::vector<std::string> cases(words.begin() + 1, words.end());
@@ -84,8 +88,10 @@ int Run(std::vector<std::string> words) {
   if (cases.empty())
     throw Error("no-cases", words[0], "the folder holds no cases",
                 "Name the folder that has one subfolder for each.");
+  Printer printer;
+  const MachineOptions machine = {.precision = precision, .gpu = ChooseGpu({device}, printer)};
   const auto passed = std::ranges::count_if(
-      cases, [&](const std::string& name) { return RunCase(JoinPath(words[0], name), *precision); });
+      cases, [&](const std::string& name) { return RunCase(JoinPath(words[0], name), machine); });
   fmt::print("{} of {} cases agree with the original\n", passed, cases.size());
   return passed == std::ssize(cases) ? 0 : 1;
 }

@@ -51,7 +51,7 @@ class ModelCase {
   explicit ModelCase(Comparison& comparison)
       : comparison_(comparison),
         job_(LoadJob(JoinPath(comparison.folder(), kConfigFileName), "", Purpose::kTrain)),
-        rig_(job_.model, job_.model.backbone().dialect, {.precision = comparison.precision()}),
+        rig_(job_.model, job_.model.backbone().dialect, comparison.machine()),
         variables_(comparison, rig_.graph()),
         state_(rig_.graph(), job_.train.optimizer) {}
 

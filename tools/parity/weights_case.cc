@@ -5,20 +5,13 @@
 #include "config/job.h"
 #include "engine/weights/open.h"
 #include "engine/weights/starting.h"
+#include "printer.h"
 #include "train/rig.h"
 
 // A case of starting weights: the config's fine_tune_checkpoint, and what its own library computes from it.
 // Its tensors are "pixels" (0 to 255), "fed/NAME" and "infer/NAME". A name is a landmark's or a layer's.
 namespace boxwright::parity {
 namespace {
-
-class Silence final : public Observer {
- public:
-  void Say(const std::string&) override {}
-  void Report(const Findings&) override {}
-  void Show(const Progress&) override {}
-  bool ShouldStop() const override { return false; }
-};
 
 constexpr double kTolerance = 2e-4;
 
@@ -43,9 +36,9 @@ std::vector<float> Scaled(std::vector<float> pixels, const PixelScaling& scaling
 void CompareStartingWeights(Comparison& comparison) {
   const Job job = LoadJob(JoinPath(comparison.folder(), kConfigFileName), "", Purpose::kTrain);
   Require(job.train.starting_weights.has_value(), "the config has no fine_tune_checkpoint");
-  Silence silence;
-  const std::unique_ptr<WeightSource> source = OpenWeights(job.train.starting_weights->path, silence);
-  Rig rig(job.model, source->dialect(), {.precision = comparison.precision()});
+  Printer printer;
+  const std::unique_ptr<WeightSource> source = OpenWeights(job.train.starting_weights->path, printer);
+  Rig rig(job.model, source->dialect(), comparison.machine());
   const Network& network = rig.detector().network();
   std::vector<float> weights(network.graph.flat_size());
   LoadStartingWeights(*source, *job.train.starting_weights, network, weights);

@@ -1,28 +1,22 @@
 // From predictions to detections. None of these has a gradient.
 
 #include <algorithm>
-#include <limits>
 
 #include "cpu/steps/softmax.h"
 #include "cpu/steps/steps.h"
 #include "graph/box_arrays.h"
+#include "graph/box_ops.h"
 #include "graph/shapes.h"
 
 namespace boxwright::cpu {
 namespace {
-
-Box WholeImage(const Operand& image) { return ToPixels({0, 0, 1, 1}, SizeOf(image->shape())); }
 
 class Anchors final : public Step {
  public:
   Anchors(const op::Anchors& op, StepParts parts) : Step(std::move(parts)) {
     std::vector<Size> maps;
     for (const Operand& map : std::span(inputs()).subspan(1)) maps.push_back(SizeOf(map->shape()));
-    anchors_ = GenerateAnchors(op.settings, maps, SizeOf(input()->shape()));
-    if (op.clip == op::Anchors::Clip::kAlways ||
-        (op.clip == op::Anchors::Clip::kInInference && !training())) {
-      for (Box& anchor : anchors_) anchor = Clip(anchor, WholeImage(input()));
-    }
+    anchors_ = AnchorsOf(op, maps, SizeOf(input()->shape()), training());
   }
 
   void Forward(const Pass&) override { std::ranges::copy(AsFloats(anchors_), output().raw().data); }
@@ -36,9 +30,8 @@ class Inside final : public Step {
   using Step::Step;
 
   void Forward(const Pass&) override {
-    const Box image = WholeImage(input(1));
-    std::ranges::transform(AsBoxes(input()->values()), output().raw().data,
-                           [&](const Box& box) { return Clip(box, image) == box ? 1.F : 0.F; });
+    const std::span<const Box> boxes = AsBoxes(input()->values());
+    MarkInside(boxes, SizeOf(input(1)->shape()), {output().raw().data, boxes.size()});
   }
 };
 
@@ -94,16 +87,10 @@ class Nms final : public Step {
   void Forward(const Pass& pass) override {
     pass.ForEachPiece(output().shape()[0], [&](const Piece& piece) {
       const ClassScores scores = {MaskedScores(piece), static_cast<int>(input(1)->channels()), 1};
-      Rows<float> out = output().raw().From(piece.index * settings_.max_total_detections);
-      std::fill_n(out.data, settings_.max_total_detections * out.stride, 0.F);
-      for (const Detection& found : SuppressNonMaxima(settings_, AsBoxes(OfImage(input(0), piece.index)),
-                                                      scores, AsBoxes(input(2)->values())[piece.index])) {
-        std::ranges::copy(AsFloats({&found.box, 1}), out.data + op::Nms::kBox);
-        out.data[op::Nms::kScore] = found.score;
-        out.data[op::Nms::kClass] = static_cast<float>(found.class_id);
-        out.data[op::Nms::kSource] = static_cast<float>(found.source);
-        out = out.From(1);
-      }
+      const size_t floats = ElementCount(output().shape()) / output().shape()[0];
+      WriteDetections(SuppressNonMaxima(settings_, AsBoxes(OfImage(input(0), piece.index)), scores,
+                                        AsBoxes(input(2)->values())[piece.index]),
+                      {output().raw().data + piece.index * floats, floats});
     });
   }
 
@@ -124,9 +111,7 @@ class Nms final : public Step {
         input(3)->shape().size() == 2 ? input(3)->values() : OfImage(input(3), piece.index);
     const Rows<float> masked = piece.worker.Scratch(0, {std::ssize(mask), input(1)->channels()});
     std::ranges::copy(scores, masked.data);
-    for (int64_t row = 0; row < std::ssize(mask); ++row) {
-      if (mask[row] == 0) std::fill_n(masked[row], masked.stride, -std::numeric_limits<float>::infinity());
-    }
+    MaskScores(mask, {masked.data, scores.size()});
     return {masked.data, scores.size()};
   }
 

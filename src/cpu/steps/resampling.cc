@@ -1,9 +1,10 @@
 // Steps that move pixels to other places.
 
 #include <algorithm>
-#include <cmath>
 
 #include "cpu/steps/steps.h"
+#include "graph/box_arrays.h"
+#include "graph/box_ops.h"
 #include "graph/shapes.h"
 
 namespace boxwright::cpu {
@@ -173,33 +174,9 @@ class CropAndResize final : public Step {
  private:
   int64_t RowsPerImage() const { return output().rows() / input()->shape()[0]; }
 
-  // Where sample `index` falls along one side of the map. `low` and `high` are relative.
-  float Position(float low, float high, int64_t index, int cells) const {
-    const auto last = static_cast<float>(cells - 1);
-    if (size_ == 1) return 0.5F * (low + high) * last;
-    const float position =
-        low * last + static_cast<float>(index) * ((high - low) * last / static_cast<float>(size_ - 1));
-    // A box that ends on the image's edge must not lose its last sample to rounding.
-    return high <= 1 ? std::min(position, last) : position;
-  }
-
-  // Calls visit(pixel, weight) for what an output row blends. A sample outside the map blends nothing.
   template <typename Visit>
   void ForEachCorner(int64_t row, const Visit& visit) const {
-    const float* box = input(1)->raw()[row / (size_ * size_)];
-    const auto height = static_cast<float>(image_.height);
-    const auto width = static_cast<float>(image_.width);
-    const float y = Position(box[0] / height, box[2] / height, row / size_ % size_, map_.height);
-    const float x = Position(box[1] / width, box[3] / width, row % size_, map_.width);
-    const auto within = [](float at, int cells) { return at >= 0 && at <= static_cast<float>(cells - 1); };
-    if (!within(y, map_.height) || !within(x, map_.width)) return;
-    const int64_t corner = static_cast<int64_t>(y) * map_.width + static_cast<int64_t>(x);
-    const float down = y - std::floor(y);
-    const float right = x - std::floor(x);
-    visit(corner, (1 - down) * (1 - right));
-    if (right > 0) visit(corner + 1, (1 - down) * right);
-    if (down > 0) visit(corner + map_.width, down * (1 - right));
-    if (down > 0 && right > 0) visit(corner + map_.width + 1, down * right);
+    CropSampling{size_, map_, image_}.ForEachCorner(AsBoxes(input(1)->values()), row, visit);
   }
 
   int64_t size_;
