@@ -156,4 +156,10 @@ std::optional<CheckResult> CheckJob(Job& job, Purpose purpose, const CheckOption
   return check::Checker(job, purpose, options, files, observer).Run();
 }
 
+void RecallIndex(Job& job, const std::string& model_dir) {
+  check::DataSet set("train", job.train_input);
+  Tally().Attempt([&] { set.RecallIndex(model_dir); });
+  job.train_input.index = set.input().index;
+}
+
 }  // namespace boxwright

@@ -34,4 +34,8 @@ struct CheckResult {
 std::optional<CheckResult> CheckJob(Job& job, Purpose purpose, const CheckOptions& options,
                                     StartingFiles& files, Observer& observer);
 
+// For a worker that leaves the checking to another: gives the training reader the index that a check has
+// saved in the model folder, if it can be had. That spares a download of all the records.
+void RecallIndex(Job& job, const std::string& model_dir);
+
 }  // namespace boxwright

@@ -79,11 +79,14 @@ bool DataSet::Recall(const std::string& folder) {
   std::optional<Survey> survey = LoadSurvey(fingerprint_, path);
   recalled_ = survey.has_value();
   if (survey) survey_ = *std::move(survey);
-  if (recalled_ && std::ranges::any_of(paths_, IsCloudPath) && IsFile(IndexPath(folder))) {
-    if (std::optional<RecordIndex> index = RecordIndex::Load(paths_, fingerprint_, IndexPath(folder)))
-      input_.index = index_ = std::make_shared<RecordIndex>(*std::move(index));
-  }
+  if (recalled_) RecallIndex(folder);
   return recalled_;
+}
+
+void DataSet::RecallIndex(const std::string& folder) {
+  if (fingerprint_.empty() || std::ranges::none_of(paths_, IsCloudPath) || !IsFile(IndexPath(folder))) return;
+  if (std::optional<RecordIndex> index = RecordIndex::Load(paths_, fingerprint_, IndexPath(folder)))
+    input_.index = index_ = std::make_shared<RecordIndex>(*std::move(index));
 }
 
 void DataSet::Remember(const std::string& folder) const {

@@ -24,6 +24,8 @@ class DataSet {
   bool Read(ThreadPool& pool, Observer& observer);
   // The survey is kept in a folder, for as long as the files and the reader's settings stay as they are.
   bool Recall(const std::string& folder);
+  // So is the index of records in a bucket. Recall does this too.
+  void RecallIndex(const std::string& folder);
   void Remember(const std::string& folder) const;
 
   // The files, for a finding about them all.

@@ -116,6 +116,7 @@ class Command {
       std::optional<Job> job =
           team.is_primary() ? LoadToTrain(arguments, options, observer)
                             : LoadJob(arguments.config_path, arguments.config_override, Purpose::kResume);
+      if (!team.is_primary()) RecallIndex(job.value(), options.model_dir);
       if (job)
         document_ = ToJson(Train(*std::move(job), options, team, observer, std::move(starting_files_)));
     });

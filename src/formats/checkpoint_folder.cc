@@ -57,7 +57,7 @@ std::string_view WithoutEnding(std::string_view name) {
 
 // State files often hold the absolute paths of another machine, which may be a bucket or run Windows.
 std::string Locate(const std::string& folder, const std::string& written) {
-  const std::string inside = JoinPath(folder, written.substr(written.find_last_of("/\\") + 1));
+  std::string inside = JoinPath(folder, written.substr(written.find_last_of("/\\") + 1));
   const std::string as_written = JoinPath(folder, written);
   // Another bucket may be closed to us.
   const bool is_far =

@@ -19,6 +19,8 @@ constexpr int64_t kMiB = 1 << 20;
 constexpr int64_t kMostOnDisk = 32768 * kMiB;
 constexpr int64_t kMostInMemory = 128 * kMiB;
 constexpr int64_t kMostWindow = 64 * kMiB;
+// A range is shared among the threads, but in no smaller pieces than this.
+constexpr int64_t kLeastPiece = kMiB / 4;
 // The threads only wait on the network. At 30 ms they make a thousand requests a second.
 constexpr size_t kThreads = 32;
 // It bounds the memory of the tables.
@@ -57,7 +59,7 @@ Cache::Extent* Cache::From(const Pinned& object, int64_t offset) const {
 
 void Cache::Prefetch(const std::shared_ptr<const Pinned>& object, Range bytes) {
   const int64_t end = std::min({bytes.end, bytes.begin + window_, object->version.size});
-  const int64_t most = window_ / static_cast<int64_t>(kThreads);
+  const int64_t most = std::max(window_ / static_cast<int64_t>(kThreads), kLeastPiece);
   const std::scoped_lock lock(mutex_);
   for (int64_t at = bytes.begin; at < end;) {
     const Extent* next = From(*object, at);
