@@ -195,9 +195,10 @@ class FakeStorage(_Server):
         fault = self.before(request)
         with self._lock:
             if fault is None and self._random.random() < self._fault_rate:
-                fault = self._random.choice(FAULTS)
-            if fault == "upload cut" and request.kind not in ("write", "chunk"):
-                return None
+                # The rarest so far, so that a short test meets them all.
+                is_upload = request.kind in ("write", "chunk")
+                possible = [one for one in FAULTS if is_upload or one != "upload cut"]
+                fault = min(possible, key=lambda one: (self.injected[one], self._random.random()))
             if fault:
                 self.injected[fault] += 1
         return fault

@@ -184,6 +184,18 @@ def test_records_are_fetched_once_if_they_fit_and_a_resumed_run_fetches_only_its
     assert cloud.bytes_read("train.record") < len(records) / 4
 
 
+def test_two_workers_share_the_saved_index_and_give_the_local_weights(job, storage):
+    records = padded_records(400, 30_000)
+    (job.folder / "train.record").write_bytes(records)
+    job.train(*QUICK, "--num_workers=2", "--num_train_steps=4")
+    cloud = CloudJob(job, storage, job.folder / "empty")
+    cloud.train("--num_workers=2", steps=2)
+    storage.requests.clear()
+    cloud.train("--num_workers=2", steps=4)
+    assert cloud.bytes_read("train.record") < len(records) / 2
+    assert not differing(cloud.saved(), job.saved())
+
+
 def test_records_far_beyond_the_cache_give_the_same_weights(job, storage, monkeypatch):
     (job.folder / "train.record").write_bytes(padded_records(300, 30_000))
     job.train(*QUICK, "--num_train_steps=20")
