@@ -115,3 +115,9 @@ def test_a_plugin_that_cannot_be_used_is_named_and_the_cpu_needs_none(job):
         assert str(path) in finding["message"]
         assert "./run build --all" in finding["fix"]
     job.train(*FLAGS, CPU, env=environment)
+
+
+def test_two_workers_share_the_gpus(job):
+    result = job.train(*FLAGS, GPU, "--num_workers=2")
+    assert (result.json["workers"], result.json["step"], result.json["micro_batch"]) == (2, 3, 2)
+    assert result.json["peak_gpu_arrays_mib"] > 0
