@@ -15,6 +15,9 @@ find_package(indicators CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(pugixml CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
+# These two come with google-cloud-cpp.
+find_package(OpenSSL REQUIRED)
+find_package(re2 CONFIG REQUIRED)
 
 # libgd ships no CMake package, and its pkg-config file asks for headers that we do not need.
 find_path(GD_INCLUDE_DIR gd.h REQUIRED)

@@ -44,7 +44,7 @@ class Checker {
     if (options_.scores && job_.eval_input && !Read("eval", *job_.eval_input, eval_)) return std::nullopt;
     if (trains) Add(JudgeSchedule(job_, train_ ? train_->survey().records() : 0));
     JudgeData();
-    if (!options_.precedes_run && !HasErrors(result_.findings))
+    if (options_.judges_memory && !options_.precedes_run && !HasErrors(result_.findings))
       Add(JudgeMemory(job_, options_, files_, observer_));
     if (options_.out) Draw(*options_.out);
     if (options_.precedes_run && !HasErrors(result_.findings)) Remember(options_.model_dir.value());

@@ -19,7 +19,8 @@ struct CheckOptions {
   // If so there is no advice, the starting weights' values are left for the run to read, and records that
   // were read for model_dir before and have not changed are not read again.
   bool precedes_run = false;
-  bool scores = true;  // Whether the evaluation records matter.
+  bool scores = true;         // Whether the evaluation records matter.
+  bool judges_memory = true;  // Whether it is to run on `machine`.
   MachineOptions machine;
 };
 

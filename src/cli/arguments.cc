@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "base/spelling.h"
+#include "cli/cloud_flags.h"
 #include "cli/convert_flags.h"
 #include "cli/saved_flags.h"
 #include "cli/validators.h"
@@ -43,9 +44,10 @@ std::vector<std::string> Respelled(std::span<const std::string> words) {
 
 class Parser {
  public:
-  Parser()
+  explicit Parser(bool reads_job = false)
       : app_("Trains, scores and runs object detectors from the TensorFlow Object Detection API's files.",
-             "boxwright") {
+             "boxwright"),
+        reads_job_(reads_job) {
     app_.set_version_flag("--version", "boxwright " BOXWRIGHT_VERSION);
     app_.require_subcommand(1);
     // As in the original, a flag that is given twice keeps its later value.
@@ -56,6 +58,7 @@ class Parser {
     AddTrain(*app_.add_subcommand("train", "Train a detector, or resume a run"));
     AddEval(*app_.add_subcommand("eval", "Score a checkpoint"));
     AddDetect(*app_.add_subcommand("detect", "Find objects in photos"));
+    AddSubmit(*app_.add_subcommand("submit", "Check a cloud job, start it on Vertex AI and follow it"));
   }
 
   // `source` is the file that is to blame for a wrong word, if one is.
@@ -64,7 +67,7 @@ class Parser {
     std::ranges::reverse(reversed);
     try {
       app_.parse(reversed);
-      if (command().get_name() == "check" && arguments_.config_path.empty())
+      if (command().get_name() == "check" && arguments_.config_path.empty() && !HasJobFile())
         arguments_.config_path = kConfigFileName;
     } catch (const CLI::CallForHelp&) {
       return Help{app_.help()};
@@ -83,6 +86,7 @@ class Parser {
 
   // The boxwright.toml beside the config, if there is one.
   std::optional<std::string> FlagsFile() const {
+    if (HasJobFile()) return std::nullopt;
     if (arguments_.config_path.empty()) return std::nullopt;
     std::string path = JoinPath(ParentFolder(arguments_.config_path), "boxwright.toml");
     return IsFile(path) ? std::optional(std::move(path)) : std::nullopt;
@@ -106,6 +110,16 @@ class Parser {
     return words;
   }
 
+  std::vector<std::string> FlagsOf(const std::string& name) const {
+    std::vector<std::string> flags;
+    for (const CLI::Option* option : app_.get_subcommand(name)->get_options()) {
+      for (const std::string& flag : option->get_lnames()) {
+        if (flag != "help") flags.push_back("--" + flag);
+      }
+    }
+    return flags;
+  }
+
   // `typed` has parsed the command line alone.
   Arguments Finish(const Parser& typed) && {
     arguments_.threads = machine_.ThreadCount();
@@ -115,10 +129,18 @@ class Parser {
     }
     const bool checks = command().get_name() == "check";
     const bool plans = command().get_name() == "plan";
-    if (model_dir_.empty() && !checks && !plans)
-      throw Error(std::string(kUsageCode), "", "--model_dir is required", SeeHelp());
+    if (HasJobFile()) {
+      arguments_.cloud = cloud_;
+    } else if (!reads_job_ && !checks) {
+      if (arguments_.config_path.empty() && command().get_name() != "detect")
+        throw Error(std::string(kUsageCode), "", "the config, or --pipeline_config_path, is required",
+                    SeeHelp());
+      if (model_dir_.empty() && !plans)
+        throw Error(std::string(kUsageCode), "", "--model_dir is required", SeeHelp());
+    }
     RefuseWhatIsNotBuilt();
-    const bool trains = command().get_name() == "train" && !score_.checkpoint_dir;
+    const bool trains =
+        (command().get_name() == "train" && !score_.checkpoint_dir) || command().get_name() == "submit";
     ReportIdleFlags(typed.command(), trains || plans);
     machine_.precision = PrecisionNamed(precision_);
     if (memory_) machine_.memory_bytes = ParseBytes(*memory_, "--memory");
@@ -135,7 +157,7 @@ class Parser {
     if (trains) {
       choose(train_);
     } else if (plans) {
-      choose(PlanOptions{train_, job_file_});
+      choose(PlanOptions{train_});
     } else if (checks) {
       choose(check_);
     } else if (command().get_name() == "detect") {
@@ -148,6 +170,7 @@ class Parser {
 
  private:
   const CLI::App& command() const { return *app_.get_subcommands().front(); }
+  bool HasJobFile() const { return !cloud_.options.job_file.empty(); }
   std::vector<std::string> CommandNames() const {
     std::vector<std::string> names;
     for (const CLI::App* app : app_.get_subcommands({})) names.push_back(app->get_name());
@@ -166,14 +189,20 @@ class Parser {
     app.add_option("--out", check_.out,
                    "A folder for samples as the network will see them, and for faulty photos")
         ->transform(Path());
-    app.add_option("--job", job_file_, "Not built")->group("");
+    AddCloudCheckFlags(app, cloud_);
     AddCommon(app);
   }
 
   void AddPlan(CLI::App& app) {
     AddTrain(app);
-    app.add_option("--job", job_file_, "Estimate for the machine of this cloud job's file")
-        ->transform(Path());
+    AddCloudPlanFlags(app, cloud_);
+  }
+
+  void AddSubmit(CLI::App& app) {
+    AddConfig(app)->description("The pipeline.config (the one in the job's args)");
+    app.add_option("--model_dir", model_dir_, "The folder to train into (the one in the job's args)");
+    AddOverride(app);
+    AddSubmitFlags(app, cloud_);
   }
 
   void AddTrain(CLI::App& app) {
@@ -233,7 +262,7 @@ class Parser {
   }
 
   void AddJob(CLI::App& app, const std::string& about_model_dir) {
-    AddConfig(app)->required();
+    AddConfig(app);
     app.add_option("--model_dir", model_dir_, about_model_dir)->transform(Path());
     app.add_option("--checkpoint_dir", score_.checkpoint_dir,
                    "Only score: each new checkpoint of this folder, until the last step")
@@ -260,11 +289,15 @@ class Parser {
     app.add_flag("--json", "Print the result as one JSON document")->disable_flag_override();
   }
 
-  void AddCommon(CLI::App& app) {
+  void AddOverride(CLI::App& app) {
     app.add_option("--config_override", overrides_,
                    "Protobuf text that is merged over the config; may be repeated")
         ->take_all()
         ->allow_extra_args(false);
+  }
+
+  void AddCommon(CLI::App& app) {
+    AddOverride(app);
     AddThreadsAndJson(app);
     app.add_option("--memory", memory_, "The most to use, such as 4G (what is available)")->type_name("SIZE");
     app.add_option("--precision", precision_, "auto is f32, or that of the run that is resumed")
@@ -301,6 +334,8 @@ class Parser {
          "no workers are started");
     idle(command.get_name() == "plan", {"--checkpoint_dir", "--allow", "--profile"},
          "plan only forecasts training");
+    idle(command.get_name() == "plan" && HasJobFile(), {"--device", "--gpu_memory"},
+         "the job's file names the GPU");
     idle(command.get_name() == "check", {"--profile", "--device", "--gpu_memory"}, "nothing is run");
     idle(!score_.checkpoint_dir && FirstSetting({"CLUSTER_SPEC", "TF_CONFIG"}).empty(), {"--eval_timeout"},
          "only --checkpoint_dir waits for checkpoints");
@@ -316,8 +351,6 @@ class Parser {
   }
 
   void RefuseWhatIsNotBuilt() {
-    Refuse(job_file_ && command().get_name() == "check", "--job", "checking a cloud job's file",
-           "Leave it out, and name the config.");
     Refuse(use_tpu_, "--use_tpu", "training on TPUs", "Leave it out to train on the CPU.");
   }
 
@@ -353,7 +386,9 @@ class Parser {
   }
 
   CLI::App app_;
+  bool reads_job_;
   Arguments arguments_;
+  CloudArguments cloud_;
   ConvertOptions convert_;
   CheckOptions check_;
   TrainOptions train_;
@@ -362,7 +397,7 @@ class Parser {
   MachineOptions machine_;
   std::string model_dir_, precision_;
   std::vector<std::string> overrides_;
-  std::optional<std::string> memory_, gpu_memory_, job_file_;
+  std::optional<std::string> memory_, gpu_memory_;
   std::optional<int64_t> steps_;
   bool use_tpu_ = false;
 };
@@ -384,6 +419,15 @@ std::variant<Arguments, Help> ParseArguments(std::span<const std::string> words)
     arguments.saved_flags_note = fmt::format("Flags from {}: {}", *file, fmt::join(saved, " "));
   return arguments;
 }
+
+Arguments ParseJobArguments(std::span<const std::string> words) {
+  Parser parser(true);
+  if (parser.Parse(words))
+    throw Error(std::string(kUsageCode), "", "they only ask for help", "Remove that flag.");
+  return std::move(parser).Finish(parser);
+}
+
+std::vector<std::string> FlagsOfTrain() { return Parser().FlagsOf("train"); }
 
 bool WantsJson(std::span<const std::string> words) {
   return std::ranges::count(words, "--json") + std::ranges::count(words, "--json=true") > 0;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "check/check.h"
+#include "cloud/submit.h"
 #include "plan/plan.h"
 #include "prepare/convert.h"
 #include "train/detecting.h"
@@ -15,9 +16,15 @@
 
 namespace boxwright::cli {
 
+struct CloudArguments {
+  cloud::CloudOptions options;
+  cloud::SubmitOptions submit;
+};
+
 struct Arguments {
   std::variant<TrainOptions, ScoreOptions, DetectOptions, ConvertOptions, CheckOptions, PlanOptions> command;
-  std::string config_path;  // May be empty for `detect`.
+  std::string config_path;              // May be empty for `detect`.
+  std::optional<CloudArguments> cloud;  // With --job, which the other flags then amend.
   std::string config_override;
   std::optional<int64_t> sample_1_of_n_eval_examples;
   std::vector<std::string> allowed;
@@ -38,6 +45,10 @@ inline constexpr std::string_view kUsageCode = "usage";
 
 // The words after the program's name. Throws an Error of kUsageCode.
 std::variant<Arguments, Help> ParseArguments(std::span<const std::string> words);
+
+// The args of a cloud job, which may lack the config and the model folder, and have no saved flags.
+Arguments ParseJobArguments(std::span<const std::string> words);
+std::vector<std::string> FlagsOfTrain();
 
 // Known even if the other words are wrong.
 bool WantsJson(std::span<const std::string> words);

@@ -6,6 +6,7 @@
 
 #include "base/overloaded.h"
 #include "cli/arguments.h"
+#include "cli/cloud_commands.h"
 #include "cli/console.h"
 #include "cli/failure.h"
 #include "cli/json.h"
@@ -36,6 +37,10 @@ class Command {
       if (!arguments.saved_flags_note.empty()) console_.Say(arguments.saved_flags_note);
       ThrowIfErrors(arguments.findings);
       console_.Report(arguments.findings);
+    }
+    if (arguments.cloud) {
+      RunCloudCommand(arguments, console_, document_, [this](const std::string& text) { Print(text); });
+      return;
     }
     cpu::Profile profile;
     std::visit(

@@ -76,13 +76,19 @@ Json ToJson(const Forecast& forecast) {
 
 std::string PlanTables(const Plan& plan) {
   std::string text;
-  if (const std::optional<CloudMachine>& machine = plan.cloud_machine) {
+  if (const std::optional<CloudWorkers>& cloud = plan.cloud) {
     text = fmt::format(
         "This is an estimate for {}, with {} vCPUs and {:.4g} GiB, from the speed of this machine's "
-        "cores.\n\n",
-        machine->type, machine->vcpus, static_cast<double>(machine->memory_bytes) / (1 << 30));
+        "cores.\n",
+        cloud->machine.type, cloud->machine.vcpus,
+        static_cast<double>(cloud->machine.memory_bytes) / (1 << 30));
+    if (cloud->gpu)
+      text += fmt::format("The memory is that with its {}, but the times are those without it.\n",
+                          cloud->gpu->type);
+    text += "\n";
   }
-  return text + MemoryTable(plan) + "\n" + TimeTable(plan) + "\n" + AlternativesTable(plan);
+  text += MemoryTable(plan) + "\n" + TimeTable(plan);
+  return plan.alternatives.empty() ? text : text + "\n" + AlternativesTable(plan);
 }
 
 Json ToJson(const Plan& plan) {
@@ -98,7 +104,7 @@ Json ToJson(const Plan& plan) {
                {"workers", plan.workers},
                {"threads", plan.threads},
                {"precision", Name(plan.precision)},
-               {"estimate_for", plan.cloud_machine ? Json(plan.cloud_machine->type) : Json()},
+               {"estimate_for", plan.cloud ? Json(plan.cloud->machine.type) : Json()},
                {"alternatives", Json::array()}});
   for (const auto& [change, forecast] : plan.alternatives) {
     json["alternatives"].push_back({{"change", change}});

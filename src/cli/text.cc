@@ -34,11 +34,11 @@ std::string Printable(std::string_view text) {
   return printable;
 }
 
-std::string Verdict(const Findings& findings) {
+std::string Verdict(const Findings& findings, std::string_view if_sound) {
   const int64_t errors = std::ranges::count(findings, Severity::kError, &Finding::severity);
   const int64_t warnings = std::ranges::count(findings, Severity::kWarning, &Finding::severity);
   return fmt::format("{}, {}. {}\n", Counted(errors, "error"), Counted(warnings, "warning"),
-                     errors > 0 ? "Mend the errors, and run this again." : "The job can be trained.");
+                     errors > 0 ? "Mend the errors, and run this again." : if_sound);
 }
 
 std::string DataSetTable(const std::vector<DataSetSummary>& data_sets) {

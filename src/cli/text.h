@@ -18,7 +18,7 @@ std::string Table(const std::vector<Row>& rows);
 std::string Printable(std::string_view text);
 
 // "1 error, 2 warnings. ..."
-std::string Verdict(const Findings& findings);
+std::string Verdict(const Findings& findings, std::string_view if_sound = "The job can be trained.");
 std::string DataSetTable(const std::vector<DataSetSummary>& data_sets);
 std::string EvaluationTables(const Evaluation& evaluation, const LabelMap& labels);
 std::string DetectionLines(const PhotoResult& result, const LabelMap& labels);

@@ -82,11 +82,14 @@ std::string FixFor(const std::string& path, PathKind kind) {
 
 }  // namespace
 
-FileFinder::FileFinder(const std::string& config_path, Severity severity, std::string consequence)
+FileFinder::FileFinder(const std::string& config_path, bool uses_working_folder, Severity severity,
+                       std::string consequence)
     : folders_({std::filesystem::current_path(),
                 JoinPath(std::filesystem::current_path().string(), ParentFolder(config_path))}),
       severity_(severity),
-      consequence_(std::move(consequence)) {}
+      consequence_(std::move(consequence)) {
+  if (!uses_working_folder) folders_.erase(folders_.begin());
+}
 
 std::optional<std::string> FileFinder::Search(const std::string& path, PathKind kind) const {
   if (path.empty()) return std::nullopt;

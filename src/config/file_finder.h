@@ -14,7 +14,8 @@ namespace boxwright::config {
 class FileFinder {
  public:
   // `consequence` ends the message about a missing file.
-  FileFinder(const std::string& config_path, Severity severity, std::string consequence = "");
+  FileFinder(const std::string& config_path, bool uses_working_folder, Severity severity,
+             std::string consequence);
 
   // The absolute path, which also replaces the one in the config; or none, with a finding.
   // `index` picks an item of a list.

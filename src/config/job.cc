@@ -26,8 +26,8 @@ Document OpenPipeline(const std::string& path) {
 
 class JobReader {
  public:
-  JobReader(const std::string& path, Document& document)
-      : path_(path), document_(document), root_(document.Root()) {}
+  JobReader(const std::string& path, Document& document, bool uses_working_folder)
+      : path_(path), uses_working_folder_(uses_working_folder), document_(document), root_(document.Root()) {}
 
   Job Read(Purpose purpose) && {
     const int64_t errors_before = ErrorCount();
@@ -60,6 +60,10 @@ class JobReader {
   }
 
  private:
+  FileFinder Finder(Severity severity, std::string consequence = "") const {
+    return {path_, uses_working_folder_, severity, std::move(consequence)};
+  }
+
   int64_t ErrorCount() const {
     return std::ranges::count(document_.findings(), Severity::kError, &Finding::severity);
   }
@@ -71,10 +75,10 @@ class JobReader {
   }
 
   void ReadTraining(bool resumes) {
-    const FileFinder finder(path_, Severity::kError);
+    const FileFinder finder = Finder(Severity::kError);
     const Section train_config = root_.Child("train_config");
-    job_.train = ReadTrain(
-        train_config, resumes ? FileFinder(path_, Severity::kAdvice, "; only a new run needs it") : finder);
+    job_.train =
+        ReadTrain(train_config, resumes ? Finder(Severity::kAdvice, "; only a new run needs it") : finder);
     if (constexpr std::string_view kField = "fine_tune_checkpoint_version";
         job_.train.starting_weights && train_config.Has(kField) && train_config.Text(kField) != "UNKNOWN") {
       job_.train.starting_weights->version = train_config.Text(kField) == "V1" ? 1 : 2;
@@ -103,9 +107,8 @@ class JobReader {
       readers[i].Skip();
     }
     const Section& reader = readers.front();
-    const FileFinder finder = required
-                                  ? FileFinder(path_, Severity::kError)
-                                  : FileFinder(path_, Severity::kWarning, ", so the run will not be scored");
+    const FileFinder finder =
+        required ? Finder(Severity::kError) : Finder(Severity::kWarning, ", so the run will not be scored");
     Input input = ReadNamedInput(reader, "eval_input_reader", finder);
     ReadSinglePass(reader, input.settings);
     ReadEvalName(reader);
@@ -162,7 +165,7 @@ class JobReader {
       return reader.Has("label_map_path") && reader.Where("label_map_path").starts_with(kOverrideName);
     });
     if (overridden != readers.end()) {
-      labels_ = ReadLabelMap(document_, *overridden, FileFinder(path_, Severity::kError));
+      labels_ = ReadLabelMap(document_, *overridden, Finder(Severity::kError));
       return;
     }
     if (const std::string beside = JoinPath(ParentFolder(path_), kLabelMapFileName); Exists(beside)) {
@@ -172,11 +175,11 @@ class JobReader {
     const auto named =
         std::ranges::find_if(readers, [](const Section& reader) { return reader.Has("label_map_path"); });
     if (named == readers.end()) return;
-    labels_ = ReadLabelMap(document_, *named,
-                           FileFinder(path_, Severity::kWarning, ", so classes go by their numbers"));
+    labels_ = ReadLabelMap(document_, *named, Finder(Severity::kWarning, ", so classes go by their numbers"));
   }
 
   const std::string& path_;
+  bool uses_working_folder_;
   Document& document_;
   Section root_;
   Job job_;
@@ -192,10 +195,11 @@ std::string ModelPlace(const Job& job, std::string_view path) {
   return job.places.Of(config::FieldPath(is_ssd ? "model.ssd" : "model.faster_rcnn", path));
 }
 
-Job InspectJob(const std::string& path, std::string_view override_text, Purpose purpose) {
+Job InspectJob(const std::string& path, std::string_view override_text, Purpose purpose,
+               bool uses_working_folder) {
   config::Document document = config::OpenPipeline(path);
   document.Merge(config::kOverrideName, override_text);
-  return config::JobReader(path, document).Read(purpose);
+  return config::JobReader(path, document, uses_working_folder).Read(purpose);
 }
 
 Job LoadJob(const std::string& path, std::string_view override_text, Purpose purpose) {

@@ -49,8 +49,10 @@ std::string ModelPlace(const Job& job, std::string_view path);
 // config-file-not-found, those of LoadLabelMap, and those of storage.
 Job LoadJob(const std::string& path, std::string_view override_text, Purpose purpose);
 
-// Reads on past all faults but those that stop the parser, so that further ones can be looked for.
-Job InspectJob(const std::string& path, std::string_view override_text, Purpose purpose);
+// Reads on past all faults but those that stop the parser, so that further ones can be looked for. A job
+// that is to run on another machine does not have this one's working folder.
+Job InspectJob(const std::string& path, std::string_view override_text, Purpose purpose,
+               bool uses_working_folder = true);
 
 // From a config that need hold nothing but train_config.optimizer.
 OptimizerSettings LoadOptimizer(const std::string& path);

@@ -34,6 +34,8 @@ class RecordIndex {
   int64_t RecordsBefore(int64_t files) const;
   // As it is stored, without reading it.
   int64_t Bytes(int64_t number) const;
+  // What the compressed files take of the temporary folder.
+  int64_t UnpackedBytes() const { return scratch_ ? scratch_->size() : 0; }
   // Any number of threads may read at once.
   Record Read(int64_t number) const;
 

@@ -7,7 +7,6 @@
 #include "base/tally.h"
 #include "engine/flat_pieces.h"
 #include "engine/freezing.h"
-#include "plan/job_file.h"
 #include "plan/pace.h"
 #include "plan/variants.h"
 #include "train/agreement.h"
@@ -70,6 +69,13 @@ class Estimator {
     return Of(variant, rig, Fit(variant, rig, prepared_));
   }
 
+  // A GPU's speed cannot be told from the cores', so the time is that of its machine without it.
+  Forecast OfCloud(Variant variant) const {
+    Forecast forecast = Of(variant);
+    if (std::exchange(variant.machine.gpu, std::nullopt)) forecast.time = Of(variant).time;
+    return forecast;
+  }
+
   Forecast Of(const Variant& variant, const Rig& rig, const MemoryPlan& memory) const {
     const double speed =
         thread_speed_ * std::pow(static_cast<double>(rig.threads()) / prepared_.rig.threads(), kScaling);
@@ -125,20 +131,27 @@ std::optional<Plan::Alternative> InBfloat16(Variant variant, const TrainOptions&
 }  // namespace
 }  // namespace plan
 
+MachineOptions MachineOfWorker(const CloudWorkers& workers, MachineOptions given) {
+  given.threads = given.threads.value_or(std::max(workers.machine.vcpus / workers.per_machine, 1));
+  given.memory_bytes =
+      given.memory_bytes.value_or(BudgetWithin(workers.machine.memory_bytes)) / workers.per_machine;
+  given.workers = workers.count;
+  if (const std::optional<CloudGpu>& gpu = workers.gpu) {
+    given.gpu = PlannedGpu(gpu->type, gpu->memory_bytes / DivideUp(workers.per_machine, workers.gpus));
+    given.gpu->has_bfloat16 = gpu->has_bfloat16;
+  }
+  return given;
+}
+
 std::optional<Plan> MakePlan(const Job& job, const PlanOptions& options, Observer& observer) {
-  Plan result = {.batch_size = job.train.batch_size};
+  const std::optional<CloudWorkers>& cloud = options.cloud;
+  Plan result = {.batch_size = job.train.batch_size, .cloud = cloud};
   TrainOptions here = options;
-  here.machine.workers = result.workers = options.workers.count.value_or(1);
-  if (!options.job_file) here.machine.workers_here = result.workers;
+  here.machine.workers = result.workers = cloud ? cloud->count : options.workers.count.value_or(1);
+  if (!cloud) here.machine.workers_here = result.workers;
   RequireShares(job, result.workers);
-  plan::Variant base = {"", job, here.machine};
-  if (options.job_file) {
-    const JobFile file = LoadJobFile(*options.job_file);
-    observer.Report(file.findings);
-    result.cloud_machine = file.machine;
-    base.machine.threads = options.machine.threads.value_or(file.machine.vcpus);
-    base.machine.memory_bytes =
-        options.machine.memory_bytes.value_or(BudgetWithin(file.machine.memory_bytes));
+  plan::Variant base = {"", job, cloud ? MachineOfWorker(*cloud, options.machine) : here.machine};
+  if (cloud) {
     here.machine.threads.reset();
     here.machine.memory_bytes.reset();
   }
@@ -146,21 +159,23 @@ std::optional<Plan> MakePlan(const Job& job, const PlanOptions& options, Observe
   Preparation prepared(job, here, start, observer);
   base.machine.precision = result.precision = prepared.rig.precision();
   const std::optional<plan::Paces> paces =
-      plan::MeasurePaces(job, prepared, start, options.since_start, observer);
+      options.is_brief ? plan::MeasurePacesBriefly(job, prepared, start, prepared.choices.machine(), observer)
+                       : plan::MeasurePaces(job, prepared, start, options.since_start, observer);
   if (!paces) return std::nullopt;
 
   const plan::Estimator estimator(options, prepared, start, *paces,
-                                  options.job_file && !HasHyperthreads() ? plan::kHyperthreadSpeed : 1);
-  result.forecast = options.job_file ? estimator.Of(base) : estimator.Of(base, prepared.rig, prepared.memory);
+                                  cloud && !HasHyperthreads() ? plan::kHyperthreadSpeed : 1);
+  result.forecast = cloud ? estimator.OfCloud(base) : estimator.Of(base, prepared.rig, prepared.memory);
   result.records = prepared.survey.records;
   result.threads = base.machine.ThreadCount();
+  if (options.is_brief || (cloud && cloud->gpu)) return result;
   base.machine.memory_bytes = result.forecast.memory.budget * base.machine.workers_here;
   // One that the network or the memory refuses is no help.
   for (const plan::Variant& variant :
        VariantsOf(base, prepared.rig.detector().network(), result.forecast.memory))
     Tally().Attempt([&] { result.alternatives.push_back({variant.change, estimator.Of(variant)}); });
   // What a cloud machine would make of bf16 cannot be told from this one.
-  if (result.precision == Precision::kF32 && !options.job_file) {
+  if (result.precision == Precision::kF32 && !cloud) {
     Tally().Attempt([&] {
       if (auto narrow = plan::InBfloat16(base, options, prepared, start, observer))
         result.alternatives.push_back(*std::move(narrow));

@@ -13,7 +13,8 @@
 namespace boxwright {
 
 struct PlanOptions : TrainOptions {  // Its model_dir may be empty.
-  std::optional<std::string> job_file;
+  std::optional<CloudWorkers> cloud;
+  bool is_brief = false;  // A rougher forecast, with no alternatives.
 };
 
 struct Forecast {
@@ -33,9 +34,12 @@ struct Plan {
   int workers = 1;  // The memory and the threads are those of each.
   int threads = 0;
   Precision precision = Precision::kF32;
-  std::optional<CloudMachine> cloud_machine;  // If it is for one, and so only an estimate.
-  std::vector<Alternative> alternatives;      // The quickest first.
+  std::optional<CloudWorkers> cloud;      // If it is for them, and so only an estimate.
+  std::vector<Alternative> alternatives;  // The quickest first.
 };
+
+// What one of the workers has, where the job's own flags do not say.
+MachineOptions MachineOfWorker(const CloudWorkers& workers, MachineOptions given);
 
 // What training would take, from a few seconds of it. It writes no file. None if the observer stopped it.
 std::optional<Plan> MakePlan(const Job& job, const PlanOptions& options, Observer& observer);

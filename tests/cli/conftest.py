@@ -29,7 +29,11 @@ def offline(tmp_path_factory):
     with FakeStorage() as storage, FakeMetadataServer() as metadata, pytest.MonkeyPatch.context() as patch:
         for name, value in offline_environment(storage, metadata, tmp_path_factory.mktemp("offline")).items():
             patch.setenv(name, value)
+        patch.setenv("BOXWRIGHT_VERTEX_ENDPOINT", storage.endpoint)
         for name in (
+            "GOOGLE_CLOUD_PROJECT",
+            "CLOUDSDK_CORE_PROJECT",
+            "CLOUDSDK_AI_REGION",
             "GOOGLE_APPLICATION_CREDENTIALS",
             "STORAGE_EMULATOR_HOST",
             "CLOUD_STORAGE_TESTBENCH_ENDPOINT",
@@ -90,6 +94,11 @@ def tf_python():
 @pytest.fixture(scope="session")
 def torch_python():
     return named_program("BOXWRIGHT_TORCH_PYTHON", "./run test --full")
+
+
+@pytest.fixture(scope="session")
+def vertex_python():
+    return named_program("BOXWRIGHT_VERTEX_PYTHON", "./run test --full")
 
 
 @pytest.fixture(scope="session")

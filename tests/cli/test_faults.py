@@ -31,13 +31,15 @@ def test_each_case_gets_its_verdict(boxwright, shared, tmp_path):
     Program(Path(sys.executable))("-B", shared / "faults/make_cases.py", tmp_path)
     clean = boxwright(*CHECK, "--json", cwd=tmp_path / "clean").json["datasets"][0]
     assert clean["boxes"] == 16
-    cases = [case for case in sorted(tmp_path.iterdir()) if not case.name.startswith("job_")]
+    cases = sorted(tmp_path.iterdir())
     assert len(cases) > 70
     documented = (Path(__file__).parents[2] / "docs/findings.md").read_text()
     wrong = {}
     for case in cases:
         expected = json.loads((case / "expect.json").read_text())
         words = CHECK if expected["command"] == "check" else CONVERT
+        if (case / "job.yaml").exists():
+            words += ("--job=job.yaml",)
         result = boxwright(*words, "--json", cwd=case, status=None)
         said = " ".join(" ".join(finding.values()) for finding in alarms(result))
         # The folder's own name must not pass for a mention.

@@ -84,28 +84,17 @@ def test_a_job_file_gives_an_estimate_for_its_machine(job):
     assert (forecast["estimate_for"], forecast["threads"]) == ("n1-highcpu-2", 2)
     assert forecast["peak_memory_mib"] <= forecast["allowed_memory_mib"] == int(1.8 * 1024 * 7 / 8)
     assert forecast["micro_batch"] < 512
-    (job.folder / "job.yaml").write_text(
-        "trainingInput:\n  masterType: complex_model_m_gpu\n  worker_count: '3'\n"
-    )
+    (job.folder / "job.yaml").write_text("trainingInput:\n  masterType: complex_model_m_gpu\n")
     result = job.boxwright("plan", job.config, "--job=job.yaml", cwd=job.folder)
     assert "an estimate for n1-standard-16, with 16 vCPUs and 60 GiB" in result.stdout
-    assert "accelerators and further workers would stand idle" in result.stderr
+    assert "on the GPU" in result.stdout
 
 
-@pytest.mark.parametrize(
-    ("text", "code", "where"),
-    [
-        (VERTEX.format("n1-standard-7"), "job-machine", "job.yaml:3"),
-        ("trainingInput:\n  scaleTier: CUSTOM\n", "job-machine", "job.yaml:2"),
-        ("a: [\n", "job-file", "job.yaml:2"),
-        ("[" * 100_000, "job-file", "job.yaml:1"),
-        ("just words", "job-file", "job.yaml"),
-    ],
-    ids=["machine", "no machine", "syntax", "nesting", "other"],
-)
-def test_a_bad_job_file_is_named(job, text, code, where):
-    (job.folder / "job.yaml").write_text(text)
-    assert plan(job, "--job=job.yaml", status=1).finding(code)["where"] == where
+def test_a_machine_that_is_not_known_needs_its_size(job):
+    (job.folder / "job.yaml").write_text(VERTEX.format("n2d-standard-4"))
+    assert plan(job, "--job=job.yaml", status=1).finding("job-no-forecast")
+    forecast = plan(job, "--job=job.yaml", "--threads=4", "--memory=16G").json
+    assert (forecast["estimate_for"], forecast["threads"]) == ("n2d-standard-4", 4)
 
 
 def test_train_gives_its_forecast(job):

@@ -25,6 +25,7 @@ namespace cloud = google::cloud;
 namespace storage = google::cloud::storage;
 using cloud::Status;
 using cloud::StatusCode;
+using Token = cloud::StatusOr<cloud::AccessToken>;
 using namespace std::chrono_literals;
 
 // A request that moves nothing for so long has failed.
@@ -71,14 +72,14 @@ std::string Cause(const Status& status) {
 
 // A request would report the lack of a token as an outage, and only after all its retries. The library lets
 // no time limit be set on this, so a thread that is still waiting is left behind.
-Status TryForToken(const cloud::Credentials& credentials) {
-  std::packaged_task<Status()> task([source = cloud::rest_internal::MapCredentials(credentials)] {
+Token TryForToken(const std::shared_ptr<cloud::oauth2_internal::Credentials>& source) {
+  std::packaged_task<Token()> task([source] {
     for (const Stopwatch stopwatch;; std::this_thread::sleep_for(250ms)) {
-      Status status = source->GetToken(std::chrono::system_clock::now()).status();
-      if (status.ok() || !MayPass(status) || stopwatch.Seconds() > kTokenRetrySeconds) return status;
+      Token token = source->GetToken(std::chrono::system_clock::now());
+      if (token || !MayPass(token.status()) || stopwatch.Seconds() > kTokenRetrySeconds) return token;
     }
   });
-  std::future<Status> outcome = task.get_future();
+  std::future<Token> outcome = task.get_future();
   std::thread thread(std::move(task));
   if (outcome.wait_for(kTokenWait) == std::future_status::ready) {
     thread.join();
@@ -98,16 +99,29 @@ std::string Endpoint() {
   return Emulator().empty() ? FirstSetting({"BOXWRIGHT_STORAGE_ENDPOINT"}) : Emulator();
 }
 
-cloud::StatusOr<storage::Client> Connect() {
-  Patience::Get().ReadSetting();
+cloud::Options WithCertificates() {
   cloud::Options options;
   if (const std::string roots = CertificateFile(); !roots.empty())
     options.set<cloud::CARootsFilePathOption>(roots);
+  return options;
+}
+
+Error NoCredentials(const std::string& where, const Status& status) {
+  return {"cloud-credentials", where, "no usable credentials for Google Cloud were found: " + Cause(status),
+          kLogIn};
+}
+
+cloud::StatusOr<storage::Client> Connect() {
+  Patience::Get().ReadSetting();
+  cloud::Options options = WithCertificates();
   const bool is_emulated = !Emulator().empty();
   // Left to itself, the library asks the metadata server for a token even for an emulator.
   const auto credentials =
       is_emulated ? cloud::MakeInsecureCredentials() : cloud::MakeGoogleDefaultCredentials(options);
-  if (Status status = is_emulated ? Status() : TryForToken(*credentials); !status.ok()) return status;
+  if (!is_emulated) {
+    if (const Token token = TryForToken(cloud::rest_internal::MapCredentials(*credentials)); !token)
+      return token.status();
+  }
   if (!Endpoint().empty()) options.set<storage::RestEndpointOption>(Endpoint());
   options.set<cloud::UnifiedCredentialsOption>(credentials)
       .set<storage::RetryPolicyOption>(std::make_shared<PatientRetries>())
@@ -125,8 +139,7 @@ cloud::StatusOr<storage::Client> Connect() {
 storage::Client ClientFor(const Address& address) {
   static const cloud::StatusOr<storage::Client> client = Connect();
   if (client) return *client;
-  throw Error("cloud-credentials", address.path,
-              "no usable credentials for Google Cloud were found: " + Cause(client.status()), kLogIn);
+  throw NoCredentials(address.path, client.status());
 }
 
 Error NoBucket(const Address& address) {
@@ -195,6 +208,14 @@ bool Drain(storage::ObjectReadStream& stream, const Sink& sink) {
 }
 
 }  // namespace
+
+std::string AccessToken(const std::string& where) {
+  static const auto kSource =
+      cloud::rest_internal::MapCredentials(*cloud::MakeGoogleDefaultCredentials(WithCertificates()));
+  const Token token = TryForToken(kSource);
+  if (!token) throw NoCredentials(where, token.status());
+  return token->token;
+}
 
 bool UsesTls() { return Endpoint().empty() || Endpoint().starts_with("https:"); }
 

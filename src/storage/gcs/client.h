@@ -25,6 +25,9 @@ struct Listed {
   std::optional<Version> version;  // None for a folder.
 };
 
+// Of the application default credentials, for another of Google's services. It is renewed as need be.
+std::string AccessToken(const std::string& where);
+
 bool UsesTls();
 
 void RequireBucket(const Address& address);
