@@ -424,7 +424,8 @@ Arguments ParseJobArguments(std::span<const std::string> words) {
   Parser parser(true);
   if (parser.Parse(words))
     throw Error(std::string(kUsageCode), "", "they only ask for help", "Remove that flag.");
-  return std::move(parser).Finish(parser);
+  const Parser& typed = parser;
+  return std::move(parser).Finish(typed);
 }
 
 std::vector<std::string> FlagsOfTrain() { return Parser().FlagsOf("train"); }

@@ -123,7 +123,9 @@ class Loader {
     if (!image) {
       // These files are sound as they are, and get their image from submit.
       Report(pool, file_.is_legacy || had_image ? kAdvice : kError, "job-image",
-             package ? "has no executorImageUri" : "has no containerSpec with the imageUri of Boxwright",
+             package           ? "has no executorImageUri"
+             : file_.is_legacy ? "has no image that holds Boxwright"
+                               : "has no containerSpec with the imageUri of Boxwright",
              kFix);
     } else if (!RE2::FullMatch(image.text, kImage)) {
       Report(

@@ -77,6 +77,13 @@ void RefuseBadLines(const std::string& path, std::string_view text) {
       throw Error("job-file", fmt::format("{}:{}:1", path, number), "a second document starts here",
                   "Keep one job in each file.");
     }
+    if (const size_t colon = line.find(":\xC2\xA0"); colon == line.find(':') && colon != std::string::npos) {
+      throw Error("job-file", fmt::format("{}:{}:{}", path, number, colon + 2),
+                  "a no-break space follows the colon", "Type a plain space there.");
+    }
+    if (line.starts_with("```"))
+      throw Error("job-file", fmt::format("{}:{}:1", path, number), "this line is Markdown's fence",
+                  "Remove it.");
     std::string spaces, other;
     if (RE2::PartialMatch(line, kBadIndent, &spaces, &other) && (spaces.empty() || !has_long_text)) {
       throw Error("job-file", fmt::format("{}:{}:{}", path, number, spaces.size() + 1),
@@ -189,9 +196,10 @@ class Reader {
   }
 
   Field Reject(const Field& field, std::string code, std::string_view cause, std::string fix) {
-    const Findings blank = FindPlaceholder(field);
-    findings_.push_back(blank.empty() ? field.Fault(Severity::kError, std::move(code), cause, std::move(fix))
-                                      : blank.front());
+    Findings faults = FindPlaceholder(field);
+    if (faults.empty())
+      faults.push_back(field.Fault(Severity::kError, std::move(code), cause, std::move(fix)));
+    Append(faults, findings_);
     if (findings_.size() == kMaxFaults) throw Error(findings_);
     return {};
   }
@@ -324,7 +332,11 @@ class Reader {
 
 }  // namespace
 
-Field ReadFields(const std::string& path, const std::string& text) { return Reader(path).Read(text); }
+Field ReadFields(const std::string& path, std::string text) {
+  // YAML allows lines that end in CR alone, but its parser does not.
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  return Reader(path).Read(text);
+}
 
 Findings FindPlaceholder(const Field& value) {
   static const RE2 kBlank(R"((\$\{[^}]*\}?|\$[A-Za-z_]\w*|\{\{[^}]*\}*|\{\w+\}|<[\w -]+>|\w*PLACEHOLDER|)"

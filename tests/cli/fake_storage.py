@@ -22,7 +22,7 @@ CHUNK_BYTES = 256 << 10
 FAULTS = ("429", "500", "503", "dropped", "reply lost", "reply cut", "upload cut")
 
 
-class _Server(ThreadingHTTPServer):
+class LoopbackServer(ThreadingHTTPServer):
     request_queue_size = 256
 
     def __init__(self, handler):
@@ -74,7 +74,7 @@ class _MetadataHandler(_Handler):
             self.reply(200, {"email": "trainer@example.com", "scopes": []})
 
 
-class FakeMetadataServer(_Server):
+class FakeMetadataServer(LoopbackServer):
     """Notes each request. Without a token it is that of a machine with no service account."""
 
     def __init__(self, token=None):
@@ -124,7 +124,7 @@ class RefusalError(Exception):
     """Its arguments are a status and a message."""
 
 
-class FakeStorage(_Server):
+class FakeStorage(LoopbackServer):
     def __init__(self, *buckets):
         super().__init__(_StorageHandler)
         self.buckets = {name: {} for name in buckets}

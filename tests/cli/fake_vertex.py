@@ -2,18 +2,18 @@
 
 import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qs, urlsplit
+
+from fake_storage import LoopbackServer
 
 _ROUTE = re.compile(r"/v1/(projects/[^/]+/locations/[^/]+/customJobs)(?:/(\d+)(:cancel)?)?")
 ENDED = {"SUCCEEDED", "FAILED", "CANCELLED"}
 
 
-class FakeVertex(ThreadingHTTPServer):
+class FakeVertex(LoopbackServer):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.endpoint = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
         self.jobs = []
         self.calls = []  # (verb, headers)
         # The states that each look at a job finds. The last one stays.
@@ -22,14 +22,6 @@ class FakeVertex(ThreadingHTTPServer):
         self.faults = {"create": [], "list": [], "get": [], "cancel": []}
         self.hidden_for = 0  # So many listings miss a new job.
         self._hidden = {}
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def count(self, verb):
         return sum(call[0] == verb for call in self.calls)

@@ -63,6 +63,7 @@ def said(result):
     [
         YAML.replace("\n", "\r\n").encode("utf-8-sig"),
         YAML.replace("\n", "\r\n").encode("utf-16"),
+        YAML.replace("\n", "\r"),
         re.sub(r"(?m)^[ -]*[a-zA-Z]+:", lambda key: re.sub("[A-Z]", r"_\g<0>", key[0]).lower(), YAML),
         YAML.replace(": 1\n", ": '1'  # one\n"),
         "---\n# A job\njobSpec:\n" + re.sub("(?m)^(?=.)", "  ", YAML) + "state: JOB_STATE_FAILED\n---\n",
@@ -75,7 +76,7 @@ def said(result):
             indent="\t",
         ),
     ],
-    ids=["bom", "utf-16", "snake_case", "quoted", "described", "no dash", "merge", "json"],
+    ids=["bom", "utf-16", "cr", "snake_case", "quoted", "described", "no dash", "merge", "json"],
 )
 def test_every_way_to_write_a_job_gives_the_same_request(run, storage, text):
     def request(text):
@@ -96,6 +97,8 @@ def test_every_way_to_write_a_job_gives_the_same_request(run, storage, text):
         ("replicaCount: 1", "replicaCount: 1\n    replica_count: 1", "E job-field", "7:5", "twice"),
         ("    replicaCount", "\treplicaCount", "E job-file", "6:1", "tab"),
         ("    replicaCount", "  \N{NO-BREAK SPACE} replicaCount", "E job-file", "6:3", "no-break space"),
+        ("replicaCount: 1", "replicaCount:\N{NO-BREAK SPACE}1", "E job-file", "6:18", "no-break space"),
+        ("workerPoolSpecs", "```yaml\nworkerPoolSpecs", "E job-file", "1:1", "Markdown"),
         ("scheduling:", "---\nscheduling:", "E job-file", "13:1", "second document"),
         ("replicaCount: 1", "replicaCount: one", "E job-value", "6:5", "whole number"),
         ("replicaCount: 1", "replicaCount: 3", "E job-workers", "6:5", "replicaCount: 2"),
