@@ -11,6 +11,13 @@ dependencies:
   - numpy=2.4
   - pillow=12.3
   - pip
+  # The browser that report.html is tested in, and the libraries that it does not ask for itself.
+  - firefox=157
+  - geckodriver=0.37
+  - selenium=4.51
+  - gtk3=3.24
+  - alsa-lib=1.2
+  - dbus=1.16
   # Lint
   - clang-tools=22.1
   # For the headers that are built into clang, which clang-tidy needs.

@@ -24,6 +24,7 @@ function(boxwright_room_test name)
 endfunction()
 
 # cli/ is tested end to end, by pytest.
-foreach(room base detection graph cpu storage workers formats imaging models data engine config train torch prepare fuzz)
+foreach(room base detection graph cpu storage workers formats imaging models data engine config report train
+             torch prepare fuzz)
   add_subdirectory(${room})
 endforeach()

@@ -19,6 +19,9 @@ namespace boxwright {
 namespace {
 
 constexpr int kLargestPictureSide = 800;
+// The photos in the report, which has to be small enough to send.
+constexpr int kPlainPhotoSide = 560;
+constexpr int kPlainPhotoQuality = 80;
 // For each set of metrics, with the room that its list grows into and the copy that is sorted.
 constexpr int64_t kBytesPerDetection = 56;
 
@@ -31,7 +34,7 @@ std::vector<Boxed> InPixels(std::vector<Boxed> items, Size size) {
 class Scores {
  public:
   Scores(const EvalSettings& settings, const LabelMap& labels)
-      : settings_(settings), classes_(labels.ClassIds()), coco_(classes_) {
+      : settings_(settings), classes_(labels.ClassIds()), coco_(classes_), reviewer_(classes_) {
     using Kind = EvalSettings::Metric;
     using Rules = PascalEvaluator::Rules;
     const std::map<Kind, Rules> rules = {{Kind::kPascal, Rules::kPascal},
@@ -47,12 +50,14 @@ class Scores {
     const std::vector<Object> objects = InPixels(sample.ground_truth, sample.original_size);
     const std::vector<Detection> detections = InPixels(found, sample.original_size);
     coco_.AddImage(objects, detections);
+    reviewer_.AddImage(sample.position, sample.where, sample.ground_truth, found);
     const bool all = sample.verified_classes.empty() && settings_.verified_by_default;
     for (auto& [kind, other] : others_)
       other.AddImage(objects, detections, all ? classes_ : sample.verified_classes);
   }
 
-  void Write(Evaluation& evaluation) const {
+  void Write(Evaluation& evaluation) && {
+    evaluation.review = std::move(reviewer_).Finish();
     const CocoScores coco = coco_.Scores();
     evaluation.per_class = coco.per_class;
     for (const EvalSettings::Metric kind : settings_.metrics) {
@@ -66,8 +71,15 @@ class Scores {
   const EvalSettings& settings_;
   std::vector<int> classes_;
   CocoEvaluator coco_;  // It always gives the table by class.
+  Reviewer reviewer_;
   std::map<EvalSettings::Metric, PascalEvaluator> others_;
 };
+
+int64_t DrawnPictures(const EvalSettings& settings, int64_t photos) {
+  return std::clamp<int64_t>(settings.num_visualizations, 0, photos);
+}
+
+int64_t PlainPhotos(int64_t photos) { return std::min<int64_t>(Reviewer::kWorstPhotos, photos); }
 
 double Penalties(const Runner& runner, std::span<const float> weights) {
   const std::vector<FlatPiece> pieces = FlatPieces(runner.detector().graph());
@@ -93,9 +105,9 @@ int64_t Evaluator::ResultBytes(const EvalSettings& settings, const Graph& graph,
   for (const Node& node : graph.nodes()) {
     if (const auto* nms = std::get_if<op::Nms>(&node.op)) detections = nms->settings.max_total_detections;
   }
-  const int64_t outcomes = input.length * detections * kBytesPerDetection * std::ssize(settings.metrics);
-  const int64_t pictures = std::min<int64_t>(settings.num_visualizations, input.length);
-  if (pictures <= 0) return outcomes;
+  const int64_t outcomes = input.length * detections * kBytesPerDetection * std::ssize(settings.metrics) +
+                           Reviewer::Bytes(input.length, detections);
+  const int64_t pictures = DrawnPictures(settings, input.length) + PlainPhotos(input.length);
   const int64_t photo = 3 * Pixels(WithinSide(input.stored, kLargestPictureSide));
   // A JPEG file that is drawn may be decoded at up to four times the picture's side.
   const int64_t decoding = std::min(3 * Pixels(input.stored), 16 * photo);
@@ -130,23 +142,39 @@ std::optional<Evaluation> Evaluator::Run(std::span<const float> weights, const P
         shown.push_back({batch.samples[i], outcome.detections[i]});
     }
   }
-  evaluation.pictures.resize(shown.size());
-  runner_.pool().ParallelFor(readers_, [&](int64_t reader, int) {
-    for (size_t i = reader; i < shown.size(); i += readers_) evaluation.pictures[i] = Draw(shown[i]);
-  });
-  scores.Write(evaluation);
+  std::move(scores).Write(evaluation);
+  AddPictures(shown, evaluation);
   const auto penalty = penalizes_ ? std::optional(Penalties(runner_, weights)) : std::nullopt;
   for (const Loss& loss : totals.Losses(penalty)) evaluation.metrics.push_back({loss.tag, loss.value});
   return evaluation;
 }
 
 double Evaluator::TimePictures() const {
-  const int64_t pictures = std::min<int64_t>(settings_.num_visualizations, input_.length().value());
-  if (pictures <= 0) return 0;
-  const Stopwatch stopwatch;
-  // A bad record is for `check` to report.
-  Tally().Attempt([&] { Draw({}); });
-  return stopwatch.Seconds() * static_cast<double>(DivideUp(pictures, readers_));
+  const auto time = [&](int64_t pictures, const auto& make) {
+    const Stopwatch stopwatch;
+    // A bad record is for `check` to report.
+    if (pictures > 0) Tally().Attempt(make);
+    return stopwatch.Seconds() * static_cast<double>(DivideUp(pictures, readers_));
+  };
+  const int64_t photos = input_.length().value();
+  return time(DrawnPictures(settings_, photos), [&] { Draw({}); }) +
+         time(PlainPhotos(photos), [&] { PlainPhoto(0); });
+}
+
+void Evaluator::AddPictures(std::span<const Shown> shown, Evaluation& evaluation) const {
+  const std::vector<Review::Photo>& worst = evaluation.review.worst;
+  evaluation.pictures.resize(shown.size());
+  evaluation.worst_photos.resize(worst.size());
+  runner_.pool().ParallelFor(readers_, [&](int64_t reader, int) {
+    for (size_t i = reader; i < shown.size(); i += readers_) evaluation.pictures[i] = Draw(shown[i]);
+    for (size_t i = reader; i < worst.size(); i += readers_)
+      evaluation.worst_photos[i] = PlainPhoto(worst[i].position);
+  });
+}
+
+Evaluation::Picture Evaluator::PlainPhoto(int64_t position) const {
+  const Image photo = input_.Photo(position, kPlainPhotoSide);
+  return {photo.size, EncodeJpeg(photo, kPlainPhotoQuality)};
 }
 
 Evaluation::Picture Evaluator::Draw(const Shown& shown) const {

@@ -8,13 +8,13 @@
 
 #include "data/input_pipeline.h"
 #include "detection/coco_metrics.h"
+#include "detection/review.h"
 #include "engine/runner.h"
 #include "engine/settings.h"
 
 namespace boxwright {
 
 struct Evaluation {
-  // Detections on the left, ground truth on the right.
   struct Picture {
     Size size;
     std::string jpeg;
@@ -23,7 +23,9 @@ struct Evaluation {
   int64_t photos = 0;
   std::vector<Metric> metrics;  // Those of the metrics_set, then the losses.
   std::vector<CocoClassScores> per_class;
-  std::vector<Picture> pictures;
+  std::vector<Picture> pictures;  // Detections on the left, ground truth on the right.
+  Review review;
+  std::vector<Picture> worst_photos;  // Those of the review, with nothing drawn on them.
 };
 
 // Scores weights on the photos of one reader.
@@ -43,7 +45,7 @@ class Evaluator {
   // How many photos to run at once, and to decode at once.
   void SetPace(int64_t images, int readers);
   std::optional<Evaluation> Run(std::span<const float> weights, const Progress& progress);
-  // How long the pictures of one evaluation take, judged by drawing the first.
+  // How long the pictures of one evaluation take, judged by making the first of each kind.
   double TimePictures() const;
   Findings TakeWarnings() { return input_.TakeWarnings(); }
 
@@ -53,7 +55,9 @@ class Evaluator {
     std::vector<Detection> detections;
   };
 
+  void AddPictures(std::span<const Shown> shown, Evaluation& evaluation) const;
   Evaluation::Picture Draw(const Shown& shown) const;
+  Evaluation::Picture PlainPhoto(int64_t position) const;
 
   Runner& runner_;
   InputPipeline input_;

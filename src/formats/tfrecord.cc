@@ -72,11 +72,15 @@ std::string RecordPlace(std::string_view path, int64_t index) {
   return fmt::format("{}, record {}", path, index + 1);
 }
 
+int64_t RecordBytes(const InputFile& file, int64_t offset, int64_t index) {
+  return kHeaderBytes + ReadHeader(file, offset, index) + kChecksumBytes;
+}
+
 void ScanRecords(const InputFile& file, const std::function<void(int64_t offset)>& take) {
   for (int64_t offset = 0, index = 0; offset < file.size(); ++index) {
-    const int64_t length = ReadHeader(file, offset, index);
+    const int64_t bytes = RecordBytes(file, offset, index);
     take(offset);
-    offset += kHeaderBytes + length + kChecksumBytes;
+    offset += bytes;
   }
 }
 

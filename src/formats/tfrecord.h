@@ -30,6 +30,9 @@ void Unpack(const InputFile& file, ScratchFile& plain);
 // messages. Opening an InputFile takes microseconds, so a data set need not keep its files open.
 std::string ReadRecord(const InputFile& file, int64_t offset, int64_t index);
 
+// The room that the record at `offset` takes in the file. Reads and verifies only its header.
+int64_t RecordBytes(const InputFile& file, int64_t offset, int64_t index);
+
 // The payload between its header and checksum, as it stands in a file.
 std::string FrameRecord(std::string_view payload);
 

@@ -20,11 +20,13 @@ constexpr int kLargestPictureSide = 400;
 
 TrainingLog::TrainingLog(const std::string& model_dir, int64_t step, bool pictures,
                          const PixelScaling& scaling)
-    : events_(JoinPath(model_dir, "train")),
+    : events_(Folder(model_dir)),
       pictures_(pictures),
       scaling_(scaling),
       first_step_(step + 1),
       logged_step_(step) {}
+
+std::string TrainingLog::Folder(const std::string& model_dir) { return JoinPath(model_dir, "train"); }
 
 void TrainingLog::AddStep(int64_t step, bool is_last, const StepReport& report, const Batch& batch) {
   const bool is_round = step % kStepsBetween == 0;
@@ -45,7 +47,11 @@ void TrainingLog::AddStep(int64_t step, bool is_last, const StepReport& report, 
 }
 
 EvaluationLog::EvaluationLog(const std::string& model_dir, const std::string& reader_name)
-    : folder_(JoinPath(JoinPath(model_dir, "eval"), reader_name)) {}
+    : folder_(Folder(model_dir, reader_name)) {}
+
+std::string EvaluationLog::Folder(const std::string& model_dir, const std::string& reader_name) {
+  return JoinPath(JoinPath(model_dir, "eval"), reader_name);
+}
 
 void EvaluationLog::Add(int64_t step, const Evaluation& evaluation) {
   if (!events_) events_.emplace(folder_);

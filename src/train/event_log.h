@@ -15,6 +15,8 @@ class TrainingLog {
  public:
   TrainingLog(const std::string& model_dir, int64_t step, bool pictures, const PixelScaling& scaling);
 
+  static std::string Folder(const std::string& model_dir);
+
   // Writes every hundredth step, as the original does, but also the first, the last, and one each half
   // minute.
   void AddStep(int64_t step, bool is_last, const StepReport& report, const Batch& batch);
@@ -31,6 +33,8 @@ class TrainingLog {
 class EvaluationLog {
  public:
   EvaluationLog(const std::string& model_dir, const std::string& reader_name);
+
+  static std::string Folder(const std::string& model_dir, const std::string& reader_name);
 
   void Add(int64_t step, const Evaluation& evaluation);
 

@@ -13,6 +13,7 @@
 #include "train/event_log.h"
 #include "train/memory_plan.h"
 #include "train/model_folder.h"
+#include "train/reporter.h"
 #include "train/trained_model.h"
 
 namespace boxwright {
@@ -35,7 +36,13 @@ std::string EvaluationLine(int64_t step, const Evaluation& evaluation) {
 class Scorer {
  public:
   Scorer(const Job& job, const ScoreOptions& options, Observer& observer)
-      : job_(job), options_(options), observer_(observer), log_(options.model_dir, job.eval.name) {}
+      : job_(job),
+        options_(options),
+        observer_(observer),
+        log_(options.model_dir, job.eval.name),
+        reporter_(job, options.model_dir, options.checkpoint_dir.value_or(options.model_dir), observer) {}
+
+  const Reporter& reporter() const { return reporter_; }
 
   std::optional<ScoreResult> Once(const std::string& prefix) {
     const CheckpointReader checkpoint(prefix);
@@ -57,6 +64,9 @@ class Scorer {
       finding.message = "the scores were not saved for TensorBoard: " + finding.message;
       observer_.Report({finding});
     }
+    model.runner().Release();
+    reporter_.Feature(*evaluation, step, prefix);
+    reporter_.Update();
     return ScoreResult{step, prefix, *std::move(evaluation)};
   }
 
@@ -109,6 +119,7 @@ class Scorer {
   const ScoreOptions& options_;
   Observer& observer_;
   EvaluationLog log_;
+  Reporter reporter_;
   InputSettings input_ = job_.eval_input.value();
   Stopwatch since_scoring_;
   std::pair<std::string, int64_t> peeked_;
@@ -118,8 +129,11 @@ class Scorer {
 
 std::optional<ScoreResult> ScoreCheckpoints(const Job& job, const ScoreOptions& options, Observer& observer) {
   Scorer scorer(job, options, observer);
-  return options.checkpoint_dir ? scorer.Watch(*options.checkpoint_dir)
-                                : scorer.Once(ResolveCheckpoint(options.model_dir));
+  std::optional<ScoreResult> result = options.checkpoint_dir
+                                          ? scorer.Watch(*options.checkpoint_dir)
+                                          : scorer.Once(ResolveCheckpoint(options.model_dir));
+  scorer.reporter().NamePage();
+  return result;
 }
 
 std::optional<Evaluation> Score(Evaluator& evaluator, std::span<const float> weights, int64_t step,

@@ -17,6 +17,7 @@
 #include "train/heartbeat.h"
 #include "train/model_folder.h"
 #include "train/preparation.h"
+#include "train/reporter.h"
 #include "train/scoring.h"
 #include "train/starting_point.h"
 #include "train/step_times.h"
@@ -100,6 +101,10 @@ class Run {
     if (!IsDone()) Loop();
     if (IsDone() && evaluated_step_ != state_.step) Evaluate();
     team_.Finish(!IsDone());
+    if (reporter_) {
+      reporter_->Update(state_.step);
+      reporter_->NamePage();
+    }
     result_.step = state_.step;
     result_.rank = team_.rank();
     result_.workers = team_.size();
@@ -125,6 +130,8 @@ class Run {
     if (!IsDone() || !start.record()) SaveJobFiles(job_, options_.config_path, options_.model_dir);
     result_.checkpoint = start.checkpoint();
     saved_step_ = state_.step;
+    reporter_.emplace(job_, options_.model_dir, options_.model_dir, observer_);
+    reporter_->StartTraining(state_.step, prepared_.memory, time_sheet_);
     // This finds a full disk before hours are spent.
     if (result_.checkpoint.empty()) Save();
   }
@@ -169,6 +176,8 @@ class Run {
       if (IsDone() || (is_due && exploded_steps_ == 0)) Save();
       if (log) log->AddStep(state_.step, IsDone(), *report, *batch_);
       if (eval_every_n_ > 0 && state_.step % eval_every_n_ == 0) Evaluate();
+      const bool has_news = saved_step_ == state_.step || evaluated_step_ == state_.step;
+      if (reporter_ && has_news && !IsDone()) reporter_->Update(state_.step);
     }
     SaveIfChanged();
     observer_.Say(fmt::format("{} at step {}, saved as {}.", IsDone() ? "Finished" : "Stopped", state_.step,
@@ -178,6 +187,7 @@ class Run {
   // None if it was stopped, which leaves the state as it was.
   std::optional<StepReport> Step() {
     const cpu::Profile::Phase phase(options_.machine.profile, "optimiser");
+    const TimeSheet::Scope time(time_sheet_, report::Activity::kTraining);
     if (heartbeat_) heartbeat_->SetStep(state_.step);
     std::vector<std::string> photos;
     bool is_whole = false;
@@ -218,10 +228,15 @@ class Run {
 
   void AccumulatePart() {
     const cpu::Profile::Phase reading(options_.machine.profile, "input");
-    batch_ = &parts_.value().Next();
+    batch_ = &NextPart();
     own_.Report(parts_.value().TakeWarnings());
     const cpu::Profile::Phase matching(options_.machine.profile, "targets");
     trainer_.Accumulate(*batch_, Random(record_.seed).Fork("passes").Fork(record_.position));
+  }
+
+  const Batch& NextPart() {
+    const TimeSheet::Scope time(time_sheet_, report::Activity::kReading);
+    return parts_.value().Next();
   }
 
   // A bad record or a lost worker must not cost the steps since the last save.
@@ -303,6 +318,7 @@ class Run {
   void Evaluate() {
     if (!evaluator_) return;
     const cpu::Profile::Phase phase(options_.machine.profile, "scoring");
+    const TimeSheet::Scope time(time_sheet_, report::Activity::kScoring);
     // Training and scoring take turns at the memory.
     parts_.value().Release();
     rig_.runner().Release();
@@ -318,6 +334,8 @@ class Run {
       if (!evaluation) return;
       result_.metrics = evaluation->metrics;
       evaluated_step_ = state_.step;
+      reporter_.value().Feature(*evaluation, state_.step,
+                                saved_step_ == state_.step ? result_.checkpoint : "");
       evaluation_log_.Add(state_.step, *evaluation);
     } catch (const Error& error) {
       // One bad test photo must not end a night's training.
@@ -338,6 +356,7 @@ class Run {
       throw Error("weights-not-finite", options_.config_path,
                   "some of the starting weights are NaN or infinite", "Start from another checkpoint.");
     }
+    const TimeSheet::Scope time(time_sheet_, report::Activity::kSaving);
     result_.checkpoint = SaveState(options_.model_dir, rig_.graph(), state_, record_);
     saved_step_ = state_.step;
     since_saved_ = {};
@@ -361,6 +380,8 @@ class Run {
   const Batch* batch_ = nullptr;  // The latest part.
   EvaluationLog evaluation_log_;
   int64_t eval_every_n_;
+  TimeSheet time_sheet_{options_.since_start};
+  std::optional<Reporter> reporter_;  // The primary's.
 
   int64_t saved_step_ = 0;
   std::optional<int64_t> evaluated_step_;

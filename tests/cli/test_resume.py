@@ -34,7 +34,9 @@ def assert_only_whole_checkpoints(folder):
         "pipeline.config",
         "label_map.pbtxt",
         "train",
+        "report.html",
         ".boxwright-checked-train",
+        ".boxwright-costs.json",
     }
     prefixes = {name.removesuffix(".index") for name in names if name.endswith(".index")}
     whole = {prefix + ending for prefix in prefixes for ending in (".index", ".data-00000-of-00001")}

@@ -1,0 +1,1 @@
+boxwright_room_test(report)
