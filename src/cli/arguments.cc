@@ -12,6 +12,8 @@
 #include "base/spelling.h"
 #include "cli/cloud_flags.h"
 #include "cli/convert_flags.h"
+#include "cli/guidance.h"
+#include "cli/init_flags.h"
 #include "cli/saved_flags.h"
 #include "cli/validators.h"
 #include "storage/environment.h"
@@ -52,6 +54,7 @@ class Parser {
     app_.require_subcommand(1);
     // As in the original, a flag that is given twice keeps its later value.
     app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+    AddInit(*app_.add_subcommand("init", "Make a job from a folder of labelled photos"));
     AddConvert(*app_.add_subcommand("convert", "Turn labelled photos into TFRecords"));
     AddCheck(*app_.add_subcommand("check", "Find what would make a job fail or learn little"));
     AddPlan(*app_.add_subcommand("plan", "Forecast the memory and time of training; takes train's flags"));
@@ -59,6 +62,9 @@ class Parser {
     AddEval(*app_.add_subcommand("eval", "Score a checkpoint"));
     AddDetect(*app_.add_subcommand("detect", "Find objects in photos"));
     AddSubmit(*app_.add_subcommand("submit", "Check a cloud job, start it on Vertex AI and follow it"));
+    for (CLI::App* app : app_.get_subcommands({})) app->footer(ExamplesOf(app->get_name()));
+    app_.footer(ExamplesOf(""));
+    app_.get_formatter()->enable_footer_formatting(false);
   }
 
   // `source` is the file that is to blame for a wrong word, if one is.
@@ -88,7 +94,7 @@ class Parser {
   std::optional<std::string> FlagsFile() const {
     if (HasJobFile()) return std::nullopt;
     if (arguments_.config_path.empty()) return std::nullopt;
-    std::string path = JoinPath(ParentFolder(arguments_.config_path), "boxwright.toml");
+    std::string path = JoinPath(ParentFolder(arguments_.config_path), kFlagsFileName);
     return IsFile(path) ? std::optional(std::move(path)) : std::nullopt;
   }
 
@@ -127,6 +133,11 @@ class Parser {
       arguments_.command = convert_;
       return std::move(arguments_);
     }
+    if (command().get_name() == "init") {
+      init_.machine = machine_;
+      arguments_.command = init_;
+      return std::move(arguments_);
+    }
     const bool checks = command().get_name() == "check";
     const bool plans = command().get_name() == "plan";
     if (HasJobFile()) {
@@ -148,6 +159,7 @@ class Parser {
     if (steps_) overrides_.push_back(fmt::format("train_config {{ num_steps: {} }}", *steps_));
     arguments_.config_override = fmt::to_string(fmt::join(overrides_, "\n"));
     arguments_.eval_timeout = score_.timeout_seconds;
+    train_.limits.most_steps = steps_;
     train_.config_path = arguments_.config_path;
     const auto choose = [&](auto options) {
       if (!model_dir_.empty()) options.model_dir = model_dir_;
@@ -177,6 +189,11 @@ class Parser {
     return names;
   }
   std::string SeeHelp() const { return fmt::format("See boxwright {} --help.", command().get_name()); }
+
+  void AddInit(CLI::App& app) {
+    AddInitFlags(app, init_);
+    AddThreadsAndJson(app);
+  }
 
   void AddConvert(CLI::App& app) {
     AddConvertFlags(app, convert_);
@@ -213,6 +230,13 @@ class Parser {
     app.add_option("--eval_every_n", train_.eval_every_n,
                    "Steps between evaluations (as --checkpoint_every_n); 0: never")
         ->transform(AtLeast(0));
+    app.add_option("--time", train_.limits.seconds,
+                   "Train for this long, such as 10m; the schedule is fitted to it")
+        ->transform(Seconds())
+        ->type_name("TIME");
+    app.add_option("--patience", train_.limits.patience,
+                   "End after this many evaluations with no better score")
+        ->transform(AtLeast(1));
     app.add_option("--seed", train_.seed,
                    "Decides the starting weights, the order of photos and the augmentation (0)")
         ->transform(AtLeast(0));
@@ -229,6 +253,9 @@ class Parser {
 
   void AddEval(CLI::App& app) {
     AddJob(app, "The folder whose latest checkpoint is scored, and which gets the events");
+    app.add_option("--checkpoint", score_.checkpoint, "latest, best, or the path of one (latest)")
+        ->transform(Path())
+        ->excludes("--checkpoint_dir");
     app.add_option("--checkpoint_every_n", kNoEffect)->group(kOriginalsFlags);
     app.add_flag("--record_summaries,!--norecord_summaries", kNoEffect)->group(kOriginalsFlags);
     AddCommon(app);
@@ -240,6 +267,8 @@ class Parser {
         ->transform(Path());
     app.add_option("--pipeline_config_path", arguments_.config_path,
                    "The config, if it is not in that folder")
+        ->transform(Path());
+    app.add_option("--checkpoint", detect_.checkpoint, "best, latest, or the path of one (best)")
         ->transform(Path());
     app.add_option("--min_score", detect_.min_score, "The lowest score to report (0.3)")
         ->transform(Within(0.0, 1.0, "a number from 0 to 1"));
@@ -327,7 +356,8 @@ class Parser {
     idle(true, {"--tpu_name"}, "there are no TPUs");
     idle(true, {"--eval_on_train_data", "--sample_1_of_n_eval_on_train_examples"},
          "the original ignores it too");
-    idle(!trains, {"--checkpoint_every_n", "--eval_every_n", "--record_summaries", "--seed"},
+    idle(!trains,
+         {"--checkpoint_every_n", "--eval_every_n", "--record_summaries", "--seed", "--time", "--patience"},
          "nothing is trained");
     idle(!trains && train_.workers.count > 1, {"--num_workers"}, "one process scores");
     idle(!trains || command.get_name() == "plan", {"--worker_wait", "--worker_timeout"},
@@ -336,12 +366,14 @@ class Parser {
          "plan only forecasts training");
     idle(command.get_name() == "plan" && HasJobFile(), {"--device", "--gpu_memory"},
          "the job's file names the GPU");
+    idle(command.get_name() == "plan", {"--patience"}, "plan forecasts a run to its end");
     idle(command.get_name() == "check", {"--profile", "--device", "--gpu_memory"}, "nothing is run");
     idle(!score_.checkpoint_dir && FirstSetting({"CLUSTER_SPEC", "TF_CONFIG"}).empty(), {"--eval_timeout"},
          "only --checkpoint_dir waits for checkpoints");
     idle(command.get_name() == "eval" && !score_.checkpoint_dir, {"--num_train_steps"},
          "only the latest checkpoint is scored");
-    idle(trains && train_.eval_every_n == 0, {"--sample_1_of_n_eval_examples"}, "--eval_every_n is 0");
+    idle(trains && train_.eval_every_n == 0, {"--sample_1_of_n_eval_examples", "--patience"},
+         "--eval_every_n is 0");
   }
 
   void Refuse(bool given, std::string flag, std::string_view what, std::string fix) {
@@ -389,6 +421,7 @@ class Parser {
   bool reads_job_;
   Arguments arguments_;
   CloudArguments cloud_;
+  InitOptions init_;
   ConvertOptions convert_;
   CheckOptions check_;
   TrainOptions train_;

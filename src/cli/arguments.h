@@ -8,6 +8,7 @@
 
 #include "check/check.h"
 #include "cloud/submit.h"
+#include "init/init.h"
 #include "plan/plan.h"
 #include "prepare/convert.h"
 #include "train/detecting.h"
@@ -22,7 +23,9 @@ struct CloudArguments {
 };
 
 struct Arguments {
-  std::variant<TrainOptions, ScoreOptions, DetectOptions, ConvertOptions, CheckOptions, PlanOptions> command;
+  std::variant<TrainOptions, ScoreOptions, DetectOptions, ConvertOptions, CheckOptions, PlanOptions,
+               InitOptions>
+      command;
   std::string config_path;              // May be empty for `detect`.
   std::optional<CloudArguments> cloud;  // With --job, which the other flags then amend.
   std::string config_override;

@@ -22,7 +22,7 @@ cloud::RunArguments RunArgumentsOf(const Arguments& arguments) {
       [&]<typename Options>(const Options& options) {
         if constexpr (std::derived_from<Options, TrainOptions>) {
           run.options = options;
-        } else if constexpr (requires { options.machine; }) {
+        } else if constexpr (requires { options.model_dir; }) {
           run.options.machine = options.machine;
           run.options.model_dir = std::optional<std::string>(options.model_dir).value_or("");
         }

@@ -5,10 +5,12 @@
 #include <iostream>
 
 #include "base/overloaded.h"
+#include "base/tally.h"
 #include "cli/arguments.h"
 #include "cli/cloud_commands.h"
 #include "cli/console.h"
 #include "cli/failure.h"
+#include "cli/guidance.h"
 #include "cli/json.h"
 #include "cli/plan_report.h"
 #include "cli/profile_report.h"
@@ -59,6 +61,8 @@ class Command {
         },
         arguments.command);
     if (!profile.layers.empty() && !WasStartedByPrimary()) console_.Say(ProfileReport(profile));
+    if (has_ended_well_ && !HasErrors(console_.findings()) && !console_.ShouldStop())
+      console_.Say("Next: " + NextStep(arguments));
   }
 
   void Fail(const Findings& findings) { console_.Report(findings); }
@@ -103,6 +107,7 @@ class Command {
   void Run(const Arguments& arguments, TrainOptions& options) {
     const Cluster cluster = FindPlace(options.workers);
     console_.Report(cluster.findings);
+    has_ended_well_ = false;
     if (cluster.role == Cluster::Role::kIdle)
       return console_.Say(
           "This task has nothing to do: Boxwright needs no parameter server, and one evaluator at most.");
@@ -124,6 +129,7 @@ class Command {
       if (!team.is_primary()) RecallIndex(job.value(), options.model_dir);
       if (job)
         document_ = ToJson(Train(*std::move(job), options, team, observer, std::move(starting_files_)));
+      has_ended_well_ = team.is_primary() && !team.WasStopped();
     });
   }
 
@@ -133,18 +139,21 @@ class Command {
         arguments, PurposeOfTraining(options.model_dir),
         {.model_dir = options.model_dir, .scores = options.eval_every_n != 0, .machine = options.machine},
         observer);
-    if (job && !job->eval_input && (options.eval_every_n > 0 || arguments.sample_1_of_n_eval_examples)) {
+    const char* idle_flag = options.eval_every_n > 0                ? "--eval_every_n"
+                            : arguments.sample_1_of_n_eval_examples ? "--sample_1_of_n_eval_examples"
+                            : options.limits.patience && options.eval_every_n != 0 ? "--patience"
+                                                                                   : nullptr;
+    if (job && !job->eval_input && idle_flag != nullptr) {
       console_.Report(
-          {{Severity::kWarning, "flag-no-effect",
-            options.eval_every_n > 0 ? "--eval_every_n" : "--sample_1_of_n_eval_examples",
-            "has no effect: there are no photos to score", "Name some in an eval_input_reader."}});
+          {{Severity::kWarning, "flag-no-effect", idle_flag, "has no effect: there are no photos to score",
+            "Name some in an eval_input_reader."}});
     }
     return job;
   }
 
   void Run(const Arguments& arguments, const ScoreOptions& options) {
     // A wrong folder is told before the records are read.
-    if (!options.checkpoint_dir) ResolveCheckpoint(options.model_dir);
+    if (!options.checkpoint_dir && options.checkpoint == "latest") ResolveCheckpoint(options.model_dir);
     const std::optional<Job> job = LoadChecked(
         arguments, Purpose::kEval, {.model_dir = options.model_dir, .machine = options.machine}, console_);
     if (!job) return;
@@ -196,6 +205,14 @@ class Command {
     Show(Convert(options, pool, console_));
   }
 
+  void Run(const Arguments&, const InitOptions& options) {
+    document_["datasets"] = Json::array();
+    const std::optional<InitResult> result = InitJob(options, console_);
+    if (!result) return;
+    document_["config"] = result->config_path;
+    Show(result->data_sets);
+  }
+
   void Show(const std::vector<DataSetSummary>& data_sets) {
     document_["datasets"] = ToJson(data_sets);
     Print(DataSetTable(data_sets));
@@ -203,6 +220,8 @@ class Command {
 
   std::span<const std::string> words_;
   bool json_;
+  bool has_ended_well_ =
+      true;  // As far as there is no error. Of workers, only the primary says what is next.
   Console console_;
   StartingFiles starting_files_;
   Json document_ = Json::object();

@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "cli/signals.h"
 #include "cli/text.h"
+#include "storage/environment.h"
 
 namespace boxwright::cli {
 namespace {
@@ -44,7 +45,7 @@ std::string WithRelativePaths(std::string text) {
 
 }  // namespace
 
-Console::Console() : is_terminal_(isatty(STDERR_FILENO) != 0) {}
+Console::Console() : is_terminal_(isatty(STDERR_FILENO) != 0 && FirstSetting({"TERM"}) != "dumb") {}
 
 void Console::Say(const std::string& message) {
   Clear();

@@ -2,7 +2,6 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <cmath>
 #include <string>
 #include <vector>
 
@@ -12,11 +11,7 @@
 
 namespace boxwright::cli {
 
-inline void AddSourceFlags(CLI::App& app, DataSource& source) {
-  app.add_option("--images", source.images, "The folder of the photos")->required()->transform(Path());
-  app.add_option("--annotations", source.annotations, "A file, or a folder above the files")
-      ->required()
-      ->transform(Path());
+inline void AddReadingFlags(CLI::App& app, DataSource& source, bool& clip_boxes) {
   const auto& formats = kAnnotationFormatNames;
   app.add_option_function<std::string>(
          "--format",
@@ -33,23 +28,29 @@ inline void AddSourceFlags(CLI::App& app, DataSource& source) {
          "--unannotated", [&](const std::string& choice) { source.keep_unannotated = choice == "keep"; },
          "Keep photos with no annotation as background, or skip them (keep for YOLO, else skip)")
       ->transform(CLI::IsMember({"keep", "skip"}, CLI::ignore_case));
+  app.add_flag("--clip_boxes", clip_boxes, "Cut boxes at the photo's edge, however far they reach");
 }
 
 // All but --threads and --json.
 inline void AddConvertFlags(CLI::App& app, ConvertOptions& options) {
-  AddSourceFlags(app, options.source);
+  app.add_option("--images", options.source.images, "The folder of the photos")
+      ->required()
+      ->transform(Path());
+  app.add_option("--annotations", options.source.annotations, "A file, or a folder above the files")
+      ->required()
+      ->transform(Path());
+  AddReadingFlags(app, options.source, options.clip_boxes);
   app.add_option("--output", options.output, "The TFRecord file to write")->required()->transform(Path());
   app.add_option("--label_map_path", options.label_map_path,
                  "The label map, written if there is none (label_map.pbtxt beside the output)")
       ->transform(Path());
   app.add_option("--num_shards", options.num_shards, "Write this many files, as OUTPUT-00000-of-00010")
       ->transform(Within(1, kMaxShards, fmt::format("a whole number from 1 to {}", kMaxShards)));
-  app.add_flag("--clip_boxes", options.clip_boxes, "Cut boxes at the photo's edge, however far they reach");
   CLI::Option* eval_output =
       app.add_option("--eval_output", options.eval_output, "Hold out some photos, and write them here")
           ->transform(Path());
   app.add_option("--eval_fraction", options.eval_fraction, "The share of photos to hold out (0.2)")
-      ->transform(Within(std::nextafter(0., 1.), std::nextafter(1., 0.), "a number between 0 and 1"))
+      ->transform(Share())
       ->needs(eval_output);
   app.add_option("--seed", options.seed, "Chooses the photos to hold out (0)")
       ->transform(AtLeast(0))

@@ -57,6 +57,10 @@ Json ToJson(const TrainResult& result) {
           {"precision", Name(result.precision)},
           {"instruction_set", result.instruction_set},
           {"checkpoint", result.checkpoint},
+          {"best",
+           result.best
+               ? Json{{"step", result.best->step}, {"tag", result.best->tag}, {"score", result.best->score}}
+               : Json()},
           {"metrics", ToJson(result.metrics)}};
 }
 

@@ -4,8 +4,11 @@
 
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
 #include <limits>
+#include <map>
+#include <regex>
 #include <string>
 
 namespace boxwright::cli {
@@ -39,6 +42,34 @@ CLI::Validator Within(Number least, Number most, const std::string& expected) {
 
 inline CLI::Validator AtLeast(int64_t least) {
   return Within(least, kLargest, fmt::format("a whole number of {} or more", least));
+}
+
+inline CLI::Validator Share() {
+  return Within(std::nextafter(0., 1.), std::nextafter(1., 0.), "a number between 0 and 1");
+}
+
+// Turns "90s", "10 min" or "1h30m" into seconds.
+inline CLI::Validator Seconds() {
+  return {
+      [](std::string& text) {
+        constexpr double kYear = 366 * 86400;
+        static const std::regex kPart(
+            R"( ?(\d{1,9}(?:\.\d{1,9})?) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?))",
+            std::regex::icase);
+        static const std::map<int, double> kUnits = {{'s', 1}, {'m', 60}, {'h', 3600}, {'d', 86400}};
+        double seconds = 0;
+        auto rest = text.cbegin();
+        for (std::smatch part;
+             std::regex_search(rest, text.cend(), part, kPart, std::regex_constants::match_continuous);
+             rest = part[0].second) {
+          seconds += std::stod(part[1]) * kUnits.at(std::tolower(*part[2].first));
+        }
+        if (rest != text.cend() || seconds <= 0 || seconds > kYear)
+          return fmt::format("\"{}\" is not a time of up to a year, such as 90s, 10m or 1h30m", text);
+        text = fmt::to_string(seconds);
+        return std::string();
+      },
+      ""};
 }
 
 }  // namespace boxwright::cli

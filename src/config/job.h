@@ -16,6 +16,8 @@ namespace boxwright {
 // The names of the config and the label map in a model folder.
 inline constexpr std::string_view kConfigFileName = "pipeline.config";
 inline constexpr std::string_view kLabelMapFileName = "label_map.pbtxt";
+// Beside a config.
+inline constexpr std::string_view kFlagsFileName = "boxwright.toml";
 
 // Decides which parts of a config are read, and so which files must exist.
 enum class Purpose {

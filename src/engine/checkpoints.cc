@@ -77,7 +77,7 @@ std::optional<std::string_view> FindOptimizer(const CheckpointReader& checkpoint
 }  // namespace
 
 std::string SaveState(const std::string& folder, const Graph& graph, const TrainingState& state,
-                      const RunRecord& record) {
+                      const RunRecord& record, std::string_view spared) {
   const std::string_view optimizer = state.averages ? kWrappedOptimizer : kOptimizer;
   CheckpointWriter checkpoint;
   for (const Variable& variable : graph.variables()) {
@@ -101,7 +101,7 @@ std::string SaveState(const std::string& folder, const Graph& graph, const Train
   checkpoint.AddInt64("step", state.step);
   checkpoint.AddInt64("save_counter", NextCheckpointNumber(folder));
   AddRunRecord(record, checkpoint);
-  return PublishCheckpoint(folder, checkpoint);
+  return PublishCheckpoint(folder, checkpoint, kCheckpointsKept, spared);
 }
 
 std::optional<int64_t> ReadStep(const CheckpointReader& checkpoint) {

@@ -13,29 +13,26 @@ namespace boxwright {
 class LossTotals {
  public:
   void Add(const Outcome& outcome) {
-    sums_.resize(outcome.losses.size());
-    for (size_t i = 0; i < sums_.size(); ++i)
-      sums_[i] = {outcome.losses[i].tag, sums_[i].value + outcome.losses[i].value};
-    weight_ += outcome.weight;
+    whole_.AddLosses(outcome);
     ++parts_;
   }
 
   // Each worker must have added a part.
   void SumOver(Collectives& workers) {
-    std::vector<double> values = {weight_, static_cast<double>(parts_)};
-    for (const Loss& loss : sums_) values.push_back(loss.value);
+    std::vector<double> values = {whole_.weight, static_cast<double>(parts_)};
+    for (const Loss& loss : whole_.losses) values.push_back(loss.value);
     workers.Sum(values);
-    weight_ = values[0];
+    whole_.weight = values[0];
     parts_ = static_cast<int>(values[1]);
-    for (size_t i = 0; i < sums_.size(); ++i) sums_[i].value = values[i + 2];
+    for (size_t i = 0; i < whole_.losses.size(); ++i) whole_.losses[i].value = values[i + 2];
   }
 
   int parts() const { return parts_; }
-  double divisor() const { return std::max(weight_, 1.0); }
+  double divisor() const { return std::max(whole_.weight, 1.0); }
 
   // The last is the total.
   std::vector<Loss> Losses(std::optional<double> penalty) const {
-    std::vector<Loss> losses = sums_;
+    std::vector<Loss> losses = whole_.losses;
     for (Loss& loss : losses) loss.value /= divisor();
     if (penalty) losses.push_back({"Loss/regularization_loss", *penalty});
     double total = 0;
@@ -45,8 +42,7 @@ class LossTotals {
   }
 
  private:
-  std::vector<Loss> sums_;
-  double weight_ = 0;
+  Outcome whole_;
   int parts_ = 0;
 };
 

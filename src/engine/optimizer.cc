@@ -69,9 +69,11 @@ void Optimizer::Update(int64_t step, Range range, float gradient_factor, std::sp
   const Arrays arrays = {range.size(), &gradients[range.begin], &weights[range.begin],
                          &slots_[0].values.span()[range.begin],
                          slots_.size() > 1 ? &slots_[1].values.span()[range.begin] : nullptr};
-  const float rate = RateAt(settings_.schedule, step);
+  const float rate = Rate(step);
   std::visit([&](const auto& rule) { Apply(rule, step, rate, gradient_factor, arrays); }, settings_.method);
 }
+
+float Optimizer::Rate(int64_t step) const { return RateAt(settings_.schedule, step + lead_); }
 
 std::vector<Optimizer::Constant> Optimizer::Constants() const {
   using List = std::vector<Constant>;

@@ -30,6 +30,10 @@ class Optimizer {
   void Update(int64_t step, Range range, float gradient_factor, std::span<const float> gradients,
               std::span<float> weights);
 
+  // From now on, a step takes the rate that the schedule has so many steps later.
+  void SetLead(int64_t steps) { lead_ = steps; }
+  float Rate(int64_t step) const;
+
   std::span<Slot> slots() { return slots_; }
   std::span<const Slot> slots() const { return slots_; }
   // Those that the original saves.
@@ -38,6 +42,7 @@ class Optimizer {
  private:
   OptimizerSettings settings_;
   std::vector<Slot> slots_;
+  int64_t lead_ = 0;
 };
 
 }  // namespace boxwright

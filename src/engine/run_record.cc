@@ -29,6 +29,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Dialect,  // NOLINT: the macro's own names.
                               {Dialect::kTorch, "torch"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRecord, dialect, seed, position, batch_size, micro_batch, memory_bytes,
                                    records, pieces, instruction_set)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TimeFit, seconds, most_steps, spent, from_step, from_position, last_step)
 
 std::string ToText(const RunRecord& record) {
   nlohmann::json json = record;
@@ -37,6 +38,8 @@ std::string ToText(const RunRecord& record) {
   json["device"] = record.device;
   json["format"] = kFormat;
   if (record.workers() > 1) json["other_micro_batches"] = record.other_micro_batches;
+  if (record.fit) json["fit"] = *record.fit;
+  if (record.has_stalled) json["has_stalled"] = true;
   return json.dump();
 }
 
@@ -54,6 +57,8 @@ RunRecord RunRecordIn(const std::string& text, const std::string& where) {
       record.kernels = json.value("kernels", record.kernels);
       record.other_micro_batches = json.value("other_micro_batches", record.other_micro_batches);
       record.device = json.value("device", record.device);
+      if (json.contains("fit")) record.fit = json.at("fit").get<TimeFit>();
+      record.has_stalled = json.value("has_stalled", false);
       return record;
     }
   } catch (const nlohmann::json::exception& error) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/time_fit.h"
 #include "formats/checkpoint_reader.h"
 #include "formats/checkpoint_writer.h"
 #include "graph/precision.h"
@@ -28,6 +29,8 @@ struct RunRecord {
   // Those of the workers after the primary.
   std::vector<int64_t> other_micro_batches;
   std::string device = "cpu";  // Or the GPU's name.
+  std::optional<TimeFit> fit;
+  bool has_stalled = false;  // It ended for want of better scores.
 
   int64_t workers() const { return std::ssize(other_micro_batches) + 1; }
 

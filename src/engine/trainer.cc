@@ -4,8 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "engine/schedule.h"
-
 namespace boxwright {
 
 Trainer::Trainer(Runner& runner, TrainSettings settings, TrainingState& state)
@@ -84,7 +82,7 @@ StepReport Trainer::Report(std::span<const Sums> sums) {
   for (const Sums& one : sums) total = {total.penalty + one.penalty, total.squares + one.squares};
   StepReport report = {
       totals_.Losses(settings_.add_regularization_loss ? std::optional(total.penalty) : std::nullopt),
-      RateAt(settings_.optimizer.schedule, state_.step), std::sqrt(total.squares)};
+      state_.optimizer.Rate(state_.step), std::sqrt(total.squares)};
   report.finite = std::isfinite(report.losses.back().value) && std::isfinite(report.gradient_norm);
   totals_ = {};
   return report;

@@ -184,7 +184,8 @@ std::string ResolveCheckpoint(const std::string& path) {
 
 int64_t NextCheckpointNumber(const std::string& folder) { return NumberAfter(ReadState(folder), folder); }
 
-std::string PublishCheckpoint(const std::string& folder, const CheckpointWriter& checkpoint, int keep) {
+std::string PublishCheckpoint(const std::string& folder, const CheckpointWriter& checkpoint, int keep,
+                              std::string_view spared) {
   Require(keep >= 1, "a folder keeps at least one checkpoint");
   MakeFolders(folder);
   std::vector<Saved> saved = ReadState(folder);
@@ -203,10 +204,15 @@ std::string PublishCheckpoint(const std::string& folder, const CheckpointWriter&
 
   // The surplus stays listed until it is gone, so a kill here leaves it for the next save to remove,
   // and a file that was never listed is never touched.
-  if (std::ssize(saved) > keep) {
-    for (const Saved& old : std::span(saved).first(saved.size() - keep)) RemoveCheckpoint(old.prefix);
-    WriteState(folder, std::span(saved).last(keep));
+  std::vector<Saved> kept;
+  for (size_t i = 0; i < saved.size(); ++i) {
+    if (i + keep >= saved.size() || BaseName(saved[i].prefix) == spared) {
+      kept.push_back(saved[i]);
+    } else {
+      RemoveCheckpoint(saved[i].prefix);
+    }
   }
+  if (kept.size() < saved.size()) WriteState(folder, kept);
   return prefix;
 }
 

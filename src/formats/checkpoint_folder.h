@@ -31,9 +31,12 @@ std::string ResolveCheckpoint(const std::string& path);
 // The N of the next ckpt-N, which the original also stores as "save_counter". From 1.
 int64_t NextCheckpointNumber(const std::string& folder);
 
-// Writes the next ckpt-N, makes it the latest, removes all but the newest `keep` and what killed
-// runs left, and returns its prefix. However it ends, LatestCheckpoint is whole.
+inline constexpr int kCheckpointsKept = 7;
+
+// Writes the next ckpt-N, makes it the latest, removes all but the newest `keep` and the one named `spared`,
+// and what killed runs left, and returns its prefix. However it ends, LatestCheckpoint is whole.
 // Hold the folder's FolderLock.
-std::string PublishCheckpoint(const std::string& folder, const CheckpointWriter& checkpoint, int keep = 7);
+std::string PublishCheckpoint(const std::string& folder, const CheckpointWriter& checkpoint,
+                              int keep = kCheckpointsKept, std::string_view spared = "");
 
 }  // namespace boxwright

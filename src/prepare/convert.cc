@@ -12,6 +12,7 @@
 #include "imaging/photo_files.h"
 #include "prepare/class_ids.h"
 #include "prepare/file_tree.h"
+#include "prepare/judge_sets.h"
 #include "prepare/meter.h"
 #include "prepare/placement.h"
 #include "prepare/record_sets.h"
@@ -58,7 +59,7 @@ class Conversion {
     faults_ = data.faults;
     ResolveClasses(data);
     photos_ = PlaceBoxes(std::move(data), options_.clip_boxes, faults_, pool_, observer_);
-    if (!faults_.HasErrors()) RequireContent();
+    if (!faults_.HasErrors()) JudgeContent(options_.source, photos_, labels_, faults_);
     if (!faults_.HasErrors()) Divide();
     const Findings findings = faults_.Grouped();
     ThrowIfErrors(findings);
@@ -86,18 +87,6 @@ class Conversion {
     });
   }
 
-  void RequireContent() {
-    if (photos_.empty()) {
-      faults_.Add({Severity::kError, "no-photos",
-                   options_.source.image_list.value_or(options_.source.annotations),
-                   "it gives no photo to convert", "Check that this is the file you meant."});
-    } else if (std::ranges::all_of(photos_, [](const SoundPhoto& photo) { return photo.marks.empty(); })) {
-      faults_.Add({labels_.empty() ? Severity::kError : Severity::kWarning, "no-boxes",
-                   options_.source.annotations, "no photo has a box",
-                   "Check that the boxes were exported. Photos alone teach only background."});
-    }
-  }
-
   void Divide() {
     sets_ = {{options_.output}};
     std::vector<bool> is_held(photos_.size());
@@ -106,7 +95,7 @@ class Conversion {
       is_held = HoldOut(photos_, options_.eval_fraction, options_.seed);
     }
     for (size_t i = 0; i < photos_.size(); ++i) sets_[is_held[i] ? 1 : 0].photos.push_back(&photos_[i]);
-    if (options_.eval_output) JudgeSplit();
+    if (options_.eval_output) JudgeSplit(sets_[0], sets_[1], classes_, faults_);
     if (!options_.num_shards) return;
     for (RecordSet& set : sets_) {
       set.shards = static_cast<int>(std::min<int64_t>(*options_.num_shards, std::ssize(set.photos)));
@@ -115,28 +104,6 @@ class Conversion {
           {Severity::kWarning, "shards-too-many", set.path,
            fmt::format("it has {}, so it gets no more shards than that", Counted(*set.shards, "photo")),
            "Give --num_shards a smaller number."});
-    }
-  }
-
-  void JudgeSplit() {
-    if (sets_[1].photos.empty()) {
-      faults_.Add({Severity::kError, "split-impossible", sets_[1].path,
-                   "no photo can be held out without leaving a class, or all of them, out of training",
-                   "Label more photos, or convert without --eval_output."});
-      return;
-    }
-    std::set<int> seen;
-    for (const SoundPhoto* photo : sets_[1].photos) {
-      for (const Mark& mark : photo->marks) seen.insert(classes_[mark.label].id);
-    }
-    for (const SoundPhoto* photo : sets_[0].photos) {
-      for (const Mark& mark : photo->marks) {
-        if (!seen.insert(classes_[mark.label].id).second) continue;
-        faults_.Add({Severity::kAdvice, "split-lacks-class", sets_[1].path,
-                     fmt::format("it has no \"{}\", so that class will not be scored",
-                                 Shown(classes_[mark.label].text)),
-                     "Label more photos of it, or raise --eval_fraction."});
-      }
     }
   }
 

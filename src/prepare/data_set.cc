@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "prepare/annotation_reading.h"
 #include "prepare/class_lists.h"
+#include "prepare/given_split.h"
 #include "prepare/pairing.h"
 #include "prepare/photo_folder.h"
 #include "storage/files.h"
@@ -28,8 +29,11 @@ class DataSetReader {
   }
 
   DataSet Read(ThreadPool& pool) {
-    const AnnotationSearch search =
-        FindAnnotations(source_.annotations, source_.format, folder_, pool, observer_);
+    AnnotationSearch search = FindAnnotations(source_.annotations, source_.format, folder_, pool, observer_);
+    // A photo goes with the first table that has it. One of all the photos would hide its split.
+    if (search.format == AnnotationFormat::kCsv)
+      std::ranges::stable_partition(search.files,
+                                    [](const std::string& path) { return UseOfFile(path).has_value(); });
     data_.format = search.format;
     data_.faults = search.faults;
     if (source_.image_list) taken_ = ReadPhotoList(*source_.image_list, folder_, data_.faults);

@@ -10,7 +10,9 @@
 
 #include "formats/example.h"
 #include "formats/tfrecord.h"
+#include "imaging/codec.h"
 #include "imaging/exif.h"
+#include "imaging/lazy_image.h"
 #include "imaging/photo_files.h"
 #include "imaging/transcode.h"
 #include "prepare/meter.h"
@@ -22,8 +24,20 @@ namespace {
 // Records are made a batch at a time, which ends once it is this large and has one for each thread.
 constexpr int64_t kBatchBytes = 8 << 20;
 constexpr int64_t kBytesPerBox = 64;
+constexpr int kShrunkQuality = 92;
 
-std::string RecordOf(const SoundPhoto& photo, const std::vector<RecordClass>& classes) {
+void Shrink(int largest_side, const std::string& where, Example& example) {
+  LazyImage view(example.encoded_image, where);
+  const Size size = WithinSide(view.size(), largest_side);
+  const float share = static_cast<float>(Pixels(size)) / static_cast<float>(Pixels(view.size()));
+  view.Resize(size, ResizeMethod::kArea);
+  example.encoded_image = EncodeJpeg(view.ToImage(), kShrunkQuality);
+  example.height = size.height;
+  example.width = size.width;
+  for (float& area : example.areas) area *= share;
+}
+
+std::string RecordOf(const SoundPhoto& photo, const RecordSet& set, const std::vector<RecordClass>& classes) {
   std::string bytes = ReadFile(photo.path, kMaxPhotoFileBytes);
   if (DigestOf(bytes) != photo.digest)
     throw Error("file-changed", photo.path, "the photo changed while it was being converted",
@@ -33,7 +47,6 @@ std::string RecordOf(const SoundPhoto& photo, const std::vector<RecordClass>& cl
                      .source_id = photo.name,
                      .height = photo.size.height,
                      .width = photo.size.width};
-  example.format = IsPng(example.encoded_image) ? "png" : "jpeg";
   const bool has_groups = std::ranges::any_of(photo.marks, &Mark::is_group_of);
   for (const Mark& mark : photo.marks) {
     example.boxes.push_back(mark.box);
@@ -44,6 +57,8 @@ std::string RecordOf(const SoundPhoto& photo, const std::vector<RecordClass>& cl
     example.areas.push_back(mark.area);
     if (has_groups) example.group_of.push_back(mark.is_group_of ? 1 : 0);
   }
+  if (set.Shrinks(photo)) Shrink(set.largest_side.value(), photo.path, example);
+  example.format = IsPng(example.encoded_image) ? "png" : "jpeg";
   const std::string payload = SerializeExample(example);
   if (std::ssize(payload) > kMaxRecordBytes) {
     throw Error(
@@ -69,6 +84,10 @@ bool IsShardEnding(std::string_view ending) {
 
 }  // namespace
 
+bool RecordSet::Shrinks(const SoundPhoto& photo) const {
+  return largest_side && 2 * std::max(photo.size.height, photo.size.width) > 3 * *largest_side;
+}
+
 std::vector<std::string> RecordSet::Files() const {
   if (!shards) return {path};
   std::vector<std::string> files;
@@ -87,7 +106,8 @@ void WriteRecords(const RecordSet& set, const std::vector<RecordClass>& classes,
     AtomicWriter writer(staged.Stage(files[shard]));
     for (std::span rest(photos); !rest.empty();) {
       std::vector<std::string> records(BatchSize(rest, pool.size()));
-      meter.ForEach(pool, std::ssize(records), [&](int64_t i) { records[i] = RecordOf(*rest[i], classes); });
+      meter.ForEach(pool, std::ssize(records),
+                    [&](int64_t i) { records[i] = RecordOf(*rest[i], set, classes); });
       for (const std::string& record : records) writer.Write(record);
       rest = rest.subspan(records.size());
     }

@@ -21,7 +21,9 @@ struct RecordSet {
   std::string path;
   std::optional<int> shards;
   std::vector<const SoundPhoto*> photos;
+  std::optional<int> largest_side;  // Photos are scaled down to it, unless that would save little.
 
+  bool Shrinks(const SoundPhoto& photo) const;
   // `path`, or PATH-00000-of-00010 and the rest.
   std::vector<std::string> Files() const;
 };

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/shell_word.h"
 #include "base/text.h"
 #include "report/chart.h"
 #include "report/sections.h"
@@ -20,17 +21,6 @@ Html MetricHeadline(const Scores& scores, bool (*is_wanted)(std::string_view), s
                     std::string_view meaning) {
   const auto metric = std::ranges::find_if(scores.metrics, is_wanted, &Metric::tag);
   return metric == scores.metrics.end() ? Html() : Headline(name, Figure(metric->value), meaning);
-}
-
-std::string ShellWord(std::string_view text) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("/._-:").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(text, is_plain)) return std::string(text);
-  std::string word = "'";
-  for (const char c : text) word += c == '\'' ? R"('\'')" : std::string(1, c);
-  return word + "'";
 }
 
 Chart ThresholdChart(const Review& review) {

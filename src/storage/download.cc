@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/stopwatch.h"
 #include "storage/environment.h"
 #include "storage/files.h"
 
@@ -48,7 +49,7 @@ class Transfer {
     Set(CURLOPT_WRITEFUNCTION, &Transfer::Receive);
     Set(CURLOPT_WRITEDATA, this);
     Set(CURLOPT_NOPROGRESS, 0L);
-    Set(CURLOPT_XFERINFOFUNCTION, &Transfer::ShouldStop);
+    Set(CURLOPT_XFERINFOFUNCTION, &Transfer::Watch);
     Set(CURLOPT_XFERINFODATA, this);
     if (!token.empty()) {
       // libcurl withholds it once a redirect changes the host, port or scheme.
@@ -105,8 +106,16 @@ class Transfer {
     }
   }
 
-  static int ShouldStop(void* self, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
-    return static_cast<Transfer*>(self)->observer_.ShouldStop() ? 1 : 0;
+  // Small files come and go without a word.
+  static int Watch(void* self, curl_off_t total, curl_off_t done, curl_off_t, curl_off_t) {
+    constexpr int kMegabyte = 1'000'000;
+    auto* transfer = static_cast<Transfer*>(self);
+    const int64_t megabytes = done / kMegabyte;
+    if (std::exchange(transfer->megabytes_, megabytes) < megabytes) {
+      transfer->observer_.Show({"downloading megabyte", megabytes, total / kMegabyte, "",
+                                transfer->since_start_.Seconds() / static_cast<double>(megabytes)});
+    }
+    return transfer->observer_.ShouldStop() ? 1 : 0;
   }
 
   const std::string& url_;
@@ -117,6 +126,8 @@ class Transfer {
   std::exception_ptr write_failure_;
   CURLcode code_ = CURLE_OK;
   long status_ = 0;
+  int64_t megabytes_ = 0;
+  Stopwatch since_start_;
 };
 
 }  // namespace

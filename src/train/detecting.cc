@@ -9,12 +9,12 @@
 #include <utility>
 
 #include "engine/pictures.h"
-#include "formats/checkpoint_folder.h"
 #include "imaging/codec.h"
 #include "imaging/lazy_image.h"
 #include "imaging/orientation.h"
 #include "imaging/photo_files.h"
 #include "storage/files.h"
+#include "train/best_checkpoint.h"
 #include "train/memory_plan.h"
 #include "train/trained_model.h"
 
@@ -68,7 +68,8 @@ class Detecting {
         options_(options),
         observer_(observer),
         take_(take),
-        model_(job, CheckpointReader(ResolveCheckpoint(options.model_dir)), options.machine, observer),
+        model_(job, CheckpointReader(ChooseCheckpoint(options.model_dir, options.checkpoint, observer)),
+               options.machine, observer),
         memory_(PlanDetection(job, model_.rig())) {}
 
   // Photos wait until there are enough for a pass and for each thread to decode one, or for the memory.

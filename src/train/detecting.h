@@ -17,6 +17,7 @@ struct DetectOptions {
   float min_score = 0.3F;
   std::optional<std::string> out;  // A folder for the photos with their boxes drawn.
   MachineOptions machine;
+  std::optional<std::string> checkpoint;  // As for ChooseCheckpoint.
 };
 
 struct PhotoResult {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ctime>
 #include <iomanip>
 #include <sstream>
@@ -17,7 +18,13 @@ TimeForecast ForecastTime(const Job& job, const TrainOptions& options, int64_t d
   TimeForecast forecast = {.step = step_seconds,
                            .epoch = step_seconds * static_cast<double>(records) / job.train.batch_size,
                            .evaluation = evaluation_seconds};
-  const int64_t last = job.train.steps;
+  int64_t last = job.train.steps;
+  if (const std::optional<double> seconds = options.limits.seconds) {
+    const int64_t every = options.EvalEveryN();
+    const double each = step_seconds + (every > 0 ? evaluation_seconds / static_cast<double>(every) : 0);
+    const double steps = std::max((*seconds - evaluation_seconds) / each, 1.0);
+    last = std::min<int64_t>(done_steps + std::llround(steps), options.limits.most_steps.value_or(INT64_MAX));
+  }
   if (last == 0) return forecast;
   forecast.steps = std::max<int64_t>(last - done_steps, 0);
   // At each multiple, and at the end.
@@ -28,8 +35,8 @@ TimeForecast ForecastTime(const Job& job, const TrainOptions& options, int64_t d
   return forecast;
 }
 
-std::string ForecastLine(const Job& job, const TrainOptions& options, const Preparation& prepared,
-                         int64_t done_steps, double part_seconds) {
+TimeForecast ForecastFromPart(const Job& job, const TrainOptions& options, const Preparation& prepared,
+                              int64_t done_steps, double part_seconds) {
   const auto work = [&](Task task, const PassPlan& pass) {
     const Size size = LargestInput(job.model.resizer, 1);
     return prepared.rig.runner().Measure(task, pass.images, size, pass.arena_limit).device.work;
@@ -42,7 +49,10 @@ std::string ForecastLine(const Job& job, const TrainOptions& options, const Prep
   }
   const double step = part_seconds * static_cast<double>(prepared.rig.ShareOf(job.train.batch_size)) /
                       static_cast<double>(memory.pass.images);
-  const TimeForecast time = ForecastTime(job, options, done_steps, prepared.survey.records, step, evaluation);
+  return ForecastTime(job, options, done_steps, prepared.survey.records, step, evaluation);
+}
+
+std::string ForecastLine(const TimeForecast& time) {
   const std::string line =
       fmt::format("Time: about {} a step and {} an epoch", Duration(time.step), Duration(time.epoch));
   if (!time.total) return line + ".";

@@ -22,9 +22,10 @@ struct TimeForecast {
 TimeForecast ForecastTime(const Job& job, const TrainOptions& options, int64_t done_steps, int64_t records,
                           double step_seconds, double evaluation_seconds);
 
-// What a run says once it has seen how long a part of a batch takes.
-std::string ForecastLine(const Job& job, const TrainOptions& options, const Preparation& prepared,
-                         int64_t done_steps, double part_seconds);
+// From how long a part of a batch has taken.
+TimeForecast ForecastFromPart(const Job& job, const TrainOptions& options, const Preparation& prepared,
+                              int64_t done_steps, double part_seconds);
+std::string ForecastLine(const TimeForecast& time);
 
 // "Tue 5 Jan 03:20", in local time.
 std::string ClockTimeIn(double seconds);

@@ -43,10 +43,9 @@ Reporter::Reporter(const Job& job, std::string model_dir, std::string training_d
       observer_(observer),
       history_(TrainingLog::Folder(training_dir_), EvaluationLog::Folder(model_dir_, job.eval.name)) {}
 
-void Reporter::StartTraining(int64_t step, const MemoryPlan& memory, TimeSheet& times) {
+void Reporter::StartTraining(int64_t step, bool is_done, const MemoryPlan& memory, TimeSheet& times) {
   times_ = &times;
   costs_ = {.step = step,
-            .last_step = job_.train.steps,
             .untimed_steps = step,
             .memory = Parts(memory.use),
             .forecast_bytes = memory.use.peak(),
@@ -59,7 +58,7 @@ void Reporter::StartTraining(int64_t step, const MemoryPlan& memory, TimeSheet& 
     costs_->untimed_steps = std::clamp<int64_t>(earlier->untimed_steps + step - earlier->step, 0, step);
     costs_->seconds = earlier->seconds;
     // Without a step, this start's memory would say nothing about training.
-    if (job_.train.steps > 0 && step >= job_.train.steps) costs_ = earlier;
+    if (is_done) costs_ = earlier;
   });
 }
 
@@ -95,8 +94,9 @@ void Reporter::Update() {
   });
 }
 
-void Reporter::Update(int64_t step) {
+void Reporter::Update(int64_t step, int64_t last_step) {
   costs_.value().step = step;
+  costs_.value().last_step = last_step;
   Update();
 }
 

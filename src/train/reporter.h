@@ -53,14 +53,14 @@ class Reporter {
 
   // For `train`. The account of an earlier start goes on, unless this one is at step 0. `times` must outlive
   // the reporter.
-  void StartTraining(int64_t step, const MemoryPlan& memory, TimeSheet& times);
+  void StartTraining(int64_t step, bool is_done, const MemoryPlan& memory, TimeSheet& times);
   // The page is about this evaluation until another is given, in this process or a later one.
   // `checkpoint` is empty if the weights were not saved.
   void Feature(const Evaluation& evaluation, int64_t step, const std::string& checkpoint);
   // Writes the page.
   void Update();
   // The same for `train`, which has come to this step.
-  void Update(int64_t step);
+  void Update(int64_t step, int64_t last_step);
   // Tells the user where the page is, if it has been written.
   void NamePage() const;
 

@@ -10,6 +10,8 @@
 #include "base/text.h"
 #include "formats/checkpoint_folder.h"
 #include "storage/files.h"
+#include "train/best_checkpoint.h"
+#include "train/course.h"
 #include "train/event_log.h"
 #include "train/memory_plan.h"
 #include "train/model_folder.h"
@@ -46,6 +48,8 @@ class Scorer {
 
   std::optional<ScoreResult> Once(const std::string& prefix) {
     const CheckpointReader checkpoint(prefix);
+    // Training may have removed it by the time that it is scored.
+    Peek(checkpoint);
     observer_.Report(CompareWithRun(job_, ParentFolder(prefix)));
     TrainedModel model(job_, checkpoint, options_.machine, observer_);
     Evaluator evaluator(model.runner(), job_.model, input_, job_.eval, job_.labels,
@@ -74,7 +78,7 @@ class Scorer {
     // The records may change while it waits, so each checkpoint indexes them anew.
     input_.index = nullptr;
     std::optional<ScoreResult> last;
-    while (!last || !IsFinal(last->step)) {
+    while (!last || !IsFinal(last->checkpoint)) {
       const std::optional<std::string> prefix = Await(folder, last);
       if (!prefix) break;
       since_scoring_ = {};
@@ -87,8 +91,6 @@ class Scorer {
   }
 
  private:
-  bool IsFinal(int64_t step) const { return job_.train.steps > 0 && step >= job_.train.steps; }
-
   // A new checkpoint waits for the config's interval, unless it is the last that can be expected.
   std::optional<std::string> Await(const std::string& folder, const std::optional<ScoreResult>& last) {
     const Stopwatch waited;
@@ -96,8 +98,7 @@ class Scorer {
       std::optional<std::string> latest = LatestCheckpoint(folder);
       const bool is_late = waited.Seconds() >= options_.timeout_seconds;
       if (latest && (!last || *latest != last->checkpoint) &&
-          (!last || is_late || since_scoring_.Seconds() >= job_.eval.interval_seconds ||
-           IsFinal(StepOf(*latest)))) {
+          (!last || is_late || since_scoring_.Seconds() >= job_.eval.interval_seconds || IsFinal(*latest))) {
         return latest;
       }
       if (is_late) break;
@@ -110,9 +111,14 @@ class Scorer {
     return std::nullopt;
   }
 
-  int64_t StepOf(const std::string& prefix) {
-    if (prefix != peeked_.first) peeked_ = {prefix, ReadStep(CheckpointReader(prefix)).value_or(0)};
+  bool IsFinal(const std::string& prefix) {
+    if (prefix != peeked_.first) Peek(CheckpointReader(prefix));
     return peeked_.second;
+  }
+
+  void Peek(const CheckpointReader& checkpoint) {
+    peeked_ = {checkpoint.prefix(),
+               HasEnded(job_.train, ReadRunRecord(checkpoint), ReadStep(checkpoint).value_or(0))};
   }
 
   const Job& job_;
@@ -122,16 +128,16 @@ class Scorer {
   Reporter reporter_;
   InputSettings input_ = job_.eval_input.value();
   Stopwatch since_scoring_;
-  std::pair<std::string, int64_t> peeked_;
+  std::pair<std::string, bool> peeked_;  // A checkpoint, and whether its run had ended.
 };
 
 }  // namespace
 
 std::optional<ScoreResult> ScoreCheckpoints(const Job& job, const ScoreOptions& options, Observer& observer) {
   Scorer scorer(job, options, observer);
-  std::optional<ScoreResult> result = options.checkpoint_dir
-                                          ? scorer.Watch(*options.checkpoint_dir)
-                                          : scorer.Once(ResolveCheckpoint(options.model_dir));
+  std::optional<ScoreResult> result =
+      options.checkpoint_dir ? scorer.Watch(*options.checkpoint_dir)
+                             : scorer.Once(ChooseCheckpoint(options.model_dir, options.checkpoint, observer));
   scorer.reporter().NamePage();
   return result;
 }

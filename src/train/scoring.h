@@ -17,6 +17,7 @@ struct ScoreOptions {
   std::optional<std::string> checkpoint_dir;
   double timeout_seconds = 3600;
   MachineOptions machine;
+  std::string checkpoint = "latest";  // As for ChooseCheckpoint.
 };
 
 struct ScoreResult {

@@ -75,6 +75,7 @@ class Run {
         own_(own),
         observer_(observer),
         prepared_(job, options, start, observer),
+        course_(job.train, options.limits, options.since_start, start.step(), record_),
         state_(rig_.graph(), job.train.optimizer),
         trainer_(rig_.runner(), job.train, state_),
         evaluation_log_(options.model_dir, job.eval.name),
@@ -90,19 +91,24 @@ class Run {
     if (team.is_primary()) TakeUpFolder(start);
     ShareState(state_, rig_.graph(), team);
     const Range share = EvenPart(record_.batch_size, team.size(), team.rank());
-    order_ = {record_.position, record_.batch_size, share, DivideUp(share.size(), record_.micro_batch),
-              job.train.steps > 0 ? std::optional(job.train.steps - state_.step) : std::nullopt};
+    order_ = {
+        record_.position, record_.batch_size, share, DivideUp(share.size(), record_.micro_batch),
+        // A run that goes by the clock may take any number.
+        job.train.steps > 0 && !record_.fit ? std::optional(job.train.steps - state_.step) : std::nullopt};
     parts_.emplace(input_, rig_.pool(), order_, prepared_.memory.pass.parts_read,
                    /*in_background=*/rig_.gpu().has_value());
   }
 
   TrainResult Go() && {
+    Settle();
     Announce();
     if (!IsDone()) Loop();
     if (IsDone() && evaluated_step_ != state_.step) Evaluate();
+    if (contest_ && evaluator_) result_.best = contest_->standing();
+    if (result_.best) observer_.Say(fmt::format("The best checkpoint is {}.", Describe(*result_.best)));
     team_.Finish(!IsDone());
     if (reporter_) {
-      reporter_->Update(state_.step);
+      reporter_->Update(state_.step, course_.last_step());
       reporter_->NamePage();
     }
     result_.step = state_.step;
@@ -117,7 +123,7 @@ class Run {
   }
 
  private:
-  bool IsDone() const { return job_.train.steps > 0 && state_.step >= job_.train.steps; }
+  bool IsDone() const { return course_.IsOver(state_.step); }
   int64_t PartCount() const { return order_.parts_per_batch; }
   // In seconds. The reading of a part counts when the part is used.
   double Clock() const { return options_.since_start.Seconds() - parts_.value().SecondsAhead(); }
@@ -127,13 +133,28 @@ class Run {
     if (!start.checkpoint().empty()) observer_.Report(CompareWithRun(job_, options_.model_dir));
     start.Fill(rig_.detector().network(), Random(record_.seed).Fork("weights"), rig_.pool(), state_);
     observer_.Report(prepared_.choices.Departures());
+    contest_.emplace(options_.model_dir, ScoredPhotos(), eval_every_n_);
+    if (evaluator_) course_.Weigh(state_.step, contest_->stale());
+    if (!evaluator_ && !IsDone()) contest_->Suspend();
     if (!IsDone() || !start.record()) SaveJobFiles(job_, options_.config_path, options_.model_dir);
     result_.checkpoint = start.checkpoint();
     saved_step_ = state_.step;
     reporter_.emplace(job_, options_.model_dir, options_.model_dir, observer_);
-    reporter_->StartTraining(state_.step, prepared_.memory, time_sheet_);
+    reporter_->StartTraining(state_.step, IsDone(), prepared_.memory, time_sheet_);
     // This finds a full disk before hours are spent.
     if (result_.checkpoint.empty()) Save();
+  }
+
+  std::string ScoredPhotos() const {
+    if (!evaluator_) return "";
+    return fmt::format("{} of {}{}", prepared_.evaluation_survey.value().length,
+                       fmt::join(job_.eval_input.value().input_paths, ", "),
+                       job_.eval.use_moving_averages ? ", with moving averages" : "");
+  }
+
+  void Settle() {
+    KeepingSteps([&] { course_.Settle(state_.step, team_); });
+    state_.optimizer.SetLead(course_.lead());
   }
 
   void Announce() {
@@ -142,18 +163,14 @@ class Run {
           "Training from step {} as worker {}, on {} of each batch's {} photos. See {} for results.",
           state_.step, team_.rank(), order_.share.size(), record_.batch_size, team_.cluster().NameOf(0)));
     }
-    if (IsDone()) {
-      return observer_.Say(
-          fmt::format("No steps remain of {}. Raise --num_train_steps to train on.", job_.train.steps));
-    }
+    if (IsDone()) return observer_.Say(course_.WhyOver());
     const std::string shared = team_.size() == 1 ? "" : fmt::format(" shared among {} workers", team_.size());
     const std::string split =
         PartCount() == 1 ? ""
                          : fmt::format(" in {} parts of up to {} {}", PartCount(), record_.micro_batch,
                                        prepared_.choices.KeepsSplit() ? "as before" : "to fit the memory");
     observer_.Say(fmt::format(
-        "Training {} on {} photos: batch {}{}, {} threads, {}, {}, seed {}.",
-        job_.train.steps > 0 ? fmt::format("{} steps", job_.train.steps - state_.step) : "until stopped",
+        "Training {} on {} photos: batch {}{}, {} threads, {}, {}, seed {}.", course_.Describe(state_.step),
         input_.records(), record_.batch_size, shared + split, rig_.pool().size(),
         rig_.gpu() ? record_.device : record_.instruction_set, Name(record_.precision), record_.seed));
     observer_.Say(MemoryLine(prepared_.memory, rig_.threads(), team_.size()));
@@ -177,9 +194,12 @@ class Run {
       if (log) log->AddStep(state_.step, IsDone(), *report, *batch_);
       if (eval_every_n_ > 0 && state_.step % eval_every_n_ == 0) Evaluate();
       const bool has_news = saved_step_ == state_.step || evaluated_step_ == state_.step;
-      if (reporter_ && has_news && !IsDone()) reporter_->Update(state_.step);
+      if (reporter_ && has_news && !IsDone()) reporter_->Update(state_.step, course_.last_step());
+      Settle();
     }
-    SaveIfChanged();
+    // An evaluator that watches the folder learns of an early end from the checkpoint.
+    record_.has_stalled ? Save() : SaveIfChanged();
+    if (record_.has_stalled) observer_.Say(course_.WhyOver());
     observer_.Say(fmt::format("{} at step {}, saved as {}.", IsDone() ? "Finished" : "Stopped", state_.step,
                               result_.checkpoint));
   }
@@ -294,14 +314,18 @@ class Run {
   // The first part meets fresh memory and is slow, so the forecast waits for the second, unless that is long.
   void ShowPart(int64_t part, double seconds) {
     if (!has_forecast_ && (++parts_timed_ > 1 || seconds > kLongSeconds)) {
-      observer_.Say(ForecastLine(job_, options_, prepared_, state_.step, seconds));
+      TrainOptions from_now = options_;
+      from_now.limits = course_.limits();
+      const TimeForecast forecast = ForecastFromPart(job_, from_now, prepared_, state_.step, seconds);
+      observer_.Say(ForecastLine(forecast));
+      course_.ExpectClosing(forecast.evaluation);
       has_forecast_ = true;
     }
     const double step_seconds = seconds * static_cast<double>(PartCount());
     if (step_seconds < kLongSeconds || part + 1 == PartCount()) return;
     std::string detail = fmt::format("and {} of the next one's {} parts", part + 1, PartCount());
     if (result_.total_loss) detail += fmt::format(", loss {:.3f}", *result_.total_loss);
-    observer_.Show({"step", state_.step, job_.train.steps, detail, step_seconds});
+    observer_.Show({"step", state_.step, course_.last_step(), detail, step_seconds});
   }
 
   void ShowStep(const StepReport& report, double seconds) {
@@ -310,7 +334,7 @@ class Run {
     result_.images_per_second = static_cast<double>(record_.batch_size) / times_.Median();
     if (!result_.seconds_to_first_step) result_.seconds_to_first_step = options_.since_start.Seconds();
     observer_.Show(
-        {"step", state_.step, job_.train.steps,
+        {"step", state_.step, course_.last_step(),
          fmt::format("loss {:.3f}, {:.3g} images/s", *result_.total_loss, *result_.images_per_second),
          times_.Median()});
   }
@@ -322,26 +346,40 @@ class Run {
     // Training and scoring take turns at the memory.
     parts_.value().Release();
     rig_.runner().Release();
-    TryToScore();
+    const Stopwatch stopwatch;
+    const std::optional<Evaluation> evaluation = TryToScore();
     rig_.runner().Release();
+    // A save would push out a good checkpoint.
+    if (evaluation && exploded_steps_ == 0) Rank(*evaluation);
+    course_.ExpectClosing(stopwatch.Seconds());
   }
 
-  void TryToScore() {
+  void Rank(const Evaluation& evaluation) {
+    Contest& contest = contest_.value();
+    const Metric& headline = evaluation.metrics.front();
+    if (contest.Wins(state_.step, headline)) SaveIfChanged();
+    contest.Enter(state_.step, headline, result_.checkpoint);
+    if (contest.standing().value().step == state_.step)
+      reporter_.value().Feature(evaluation, state_.step, result_.checkpoint);
+    course_.Weigh(state_.step, contest.stale());
+  }
+
+  std::optional<Evaluation> TryToScore() {
     const Pages& weights = job_.eval.use_moving_averages ? state_.averages.value() : state_.weights;
     try {
-      const std::optional<Evaluation> evaluation =
+      std::optional<Evaluation> evaluation =
           Score(evaluator_.value(), weights.span(), state_.step, observer_);
-      if (!evaluation) return;
+      if (!evaluation) return std::nullopt;
       result_.metrics = evaluation->metrics;
       evaluated_step_ = state_.step;
-      reporter_.value().Feature(*evaluation, state_.step,
-                                saved_step_ == state_.step ? result_.checkpoint : "");
       evaluation_log_.Add(state_.step, *evaluation);
+      return evaluation;
     } catch (const Error& error) {
       // One bad test photo must not end a night's training.
       observer_.Report(error.findings());
       if (!IsDone()) observer_.Say("Training goes on without scoring.");
       evaluator_.reset();
+      return std::nullopt;
     }
   }
 
@@ -357,7 +395,10 @@ class Run {
                   "some of the starting weights are NaN or infinite", "Start from another checkpoint.");
     }
     const TimeSheet::Scope time(time_sheet_, report::Activity::kSaving);
-    result_.checkpoint = SaveState(options_.model_dir, rig_.graph(), state_, record_);
+    course_.Clock();
+    const std::optional<Standing>& best = contest_.value().standing();
+    result_.checkpoint =
+        SaveState(options_.model_dir, rig_.graph(), state_, record_, best ? best->checkpoint : "");
     saved_step_ = state_.step;
     since_saved_ = {};
   }
@@ -373,6 +414,8 @@ class Run {
   InputPipeline& input_ = prepared_.input;
   std::optional<Evaluator>& evaluator_ = prepared_.evaluator;
   std::optional<Heartbeat> heartbeat_;
+  Course course_;
+  std::optional<Contest> contest_;  // The primary's.
   TrainingState state_;
   Trainer trainer_;
   PartOrder order_;

@@ -7,6 +7,8 @@
 #include "base/stopwatch.h"
 #include "config/job.h"
 #include "detection/metric.h"
+#include "train/best_checkpoint.h"
+#include "train/course.h"
 #include "train/rig.h"
 #include "train/starting_point.h"
 #include "workers/options.h"
@@ -22,6 +24,7 @@ struct TrainOptions {
   std::optional<int64_t> eval_every_n;  // 0: never. If not given, as checkpoint_every_n.
   bool record_pictures = true;
   std::optional<uint64_t> seed;
+  Limits limits;
   MachineOptions machine;
   WorkerOptions workers;
   Stopwatch since_start;
@@ -43,6 +46,7 @@ struct TrainResult {
   std::string instruction_set;
   Precision precision = Precision::kF32;
   std::string checkpoint;
+  std::optional<Standing> best;
   std::vector<Metric> metrics;  // Of the last evaluation.
 };
 

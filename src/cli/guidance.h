@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "cli/arguments.h"
+
+// What tells a newcomer the way: examples for the help, and the command to run next.
+namespace boxwright::cli {
+
+// For "" they are those of the whole program.
+std::string ExamplesOf(const std::string& command);
+
+// For a command that has ended well. It may be empty.
+std::string NextStep(const Arguments& arguments);
+
+}  // namespace boxwright::cli
