@@ -97,8 +97,7 @@ void ChooseSchedule(const Portrait& data, const Means& means, Recipe& recipe) {
   const double affordable = seen * kScoringShare / kScoringCost / static_cast<double>(means.held_photos);
   recipe.eval_every_n = recipe.steps / std::clamp<int64_t>(std::llround(affordable), 1, kEvaluations);
   recipe.why.schedule = fmt::format(
-      "About {} steps of {} photos, or {:.3g} passes over them all, fit into {} here. Adam at {:.2g} suits "
-      "that many.",
+      "About {} steps of {} photos, or {:.0f} epochs, fit into {} here. Adam at {:.2g} suits that many.",
       recipe.steps, recipe.batch,
       static_cast<double>(recipe.steps * recipe.batch) / static_cast<double>(data.photos),
       Duration(means.seconds), recipe.rate);

@@ -60,6 +60,19 @@ std::string ForecastLine(const TimeForecast& time) {
                      Counted(time.evaluations, "evaluation"), ClockTimeIn(*time.total));
 }
 
+std::string MemoryLine(const MemoryPlan& plan, int threads, int workers) {
+  std::string line = fmt::format("Memory: about {} MiB of {}", plan.use.peak() >> 20, plan.budget >> 20);
+  if (plan.use.gpu > 0) line += fmt::format(", and {} MiB on the GPU", plan.use.gpu >> 20);
+  if (workers > 1) line += " for each worker";
+  if (plan.pass.readers < std::min<int64_t>(threads, plan.pass.images))
+    line += fmt::format(", with photos decoded {} at a time", plan.pass.readers);
+  if (plan.pass.recomputed > 0) {
+    line += fmt::format(", with activations recomputed for {:.0f}% more work",
+                        std::ceil(100 * plan.pass.recomputed));
+  }
+  return line + ".";
+}
+
 std::string ClockTimeIn(double seconds) {
   constexpr double kDay = 24 * 3600;
   const std::time_t then = std::time(nullptr) + static_cast<std::time_t>(std::min(seconds, 1e6 * kDay));

@@ -26,6 +26,7 @@ TimeForecast ForecastTime(const Job& job, const TrainOptions& options, int64_t d
 TimeForecast ForecastFromPart(const Job& job, const TrainOptions& options, const Preparation& prepared,
                               int64_t done_steps, double part_seconds);
 std::string ForecastLine(const TimeForecast& time);
+std::string MemoryLine(const MemoryPlan& plan, int threads, int workers);
 
 // "Tue 5 Jan 03:20", in local time.
 std::string ClockTimeIn(double seconds);

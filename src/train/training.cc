@@ -12,6 +12,7 @@
 #include "engine/trainer.h"
 #include "storage/files.h"
 #include "train/agreement.h"
+#include "train/divergence.h"
 #include "train/event_log.h"
 #include "train/forecast.h"
 #include "train/heartbeat.h"
@@ -29,24 +30,7 @@ namespace {
 constexpr double kMostSecondsBetweenSaves = 600;
 // Too long to go without a word.
 constexpr double kLongSeconds = 5;
-// A loss of this many times the first, for this many steps on end, does not come back.
-constexpr double kExplodedTimes = 1000;
-constexpr int kExplodedSteps = 5;
-constexpr size_t kMostPhotosNamed = 8;
 constexpr int64_t kStepsBetweenComparisons = 100;
-
-std::string MemoryLine(const MemoryPlan& plan, int threads, int workers) {
-  std::string line = fmt::format("Memory: about {} MiB of {}", plan.use.peak() >> 20, plan.budget >> 20);
-  if (plan.use.gpu > 0) line += fmt::format(", and {} MiB on the GPU", plan.use.gpu >> 20);
-  if (workers > 1) line += " for each worker";
-  if (plan.pass.readers < std::min<int64_t>(threads, plan.pass.images))
-    line += fmt::format(", with photos decoded {} at a time", plan.pass.readers);
-  if (plan.pass.recomputed > 0) {
-    line += fmt::format(", with activations recomputed for {:.0f}% more work",
-                        std::ceil(100 * plan.pass.recomputed));
-  }
-  return line + ".";
-}
 
 // For a worker other than the primary, whose warnings about the job would only repeat the primary's.
 class Unheard final : public Observer {
@@ -189,8 +173,7 @@ class Run {
       if (IsDone() || state_.step % kStepsBetweenComparisons == 0) KeepingSteps([&] { KeepInStep(); });
       const bool is_due =
           state_.step % options_.checkpoint_every_n == 0 || since_saved_.Seconds() > kMostSecondsBetweenSaves;
-      // A save would push out a good checkpoint.
-      if (IsDone() || (is_due && exploded_steps_ == 0)) Save();
+      if (IsDone() || (is_due && !watch_.is_exploding())) Save();
       if (log) log->AddStep(state_.step, IsDone(), *report, *batch_);
       if (eval_every_n_ > 0 && state_.step % eval_every_n_ == 0) Evaluate();
       const bool has_news = saved_step_ == state_.step || evaluated_step_ == state_.step;
@@ -215,17 +198,8 @@ class Run {
     if (!is_whole) return std::nullopt;
     // A step that diverges spoils the state, which is then not saved.
     StepReport report = trainer_.FinishAndApply();
-    const double loss = report.losses.back().value;
-    if (!report.finite)
-      throw Diverged("loss-not-finite", state_.step, NotFinite(std::isfinite(loss) ? "gradient" : "loss"),
-                     PhotosOfAll(photos));
-    if (!first_loss_) first_loss_ = loss;
-    exploded_steps_ = loss > kExplodedTimes * std::max(*first_loss_, 1.0) ? exploded_steps_ + 1 : 0;
-    if (exploded_steps_ == kExplodedSteps) {
-      throw Diverged("loss-exploded", state_.step,
-                     fmt::format("the loss has grown from {:.3g} to {:.3g}", *first_loss_, loss),
-                     PhotosOfAll(photos));
-    }
+    if (const std::optional<Divergence> divergence = watch_.Judge(report, state_.step))
+      throw divergence->ToError(result_.checkpoint, saved_step_, PhotosOfAll(photos));
     record_.position += record_.batch_size;
     return report;
   }
@@ -264,7 +238,7 @@ class Run {
     try {
       work();
     } catch (const Error&) {
-      if (exploded_steps_ == 0) SaveIfChanged();
+      if (!watch_.is_exploding()) SaveIfChanged();
       throw;
     }
   }
@@ -288,27 +262,6 @@ class Run {
     }
     if (!team_.is_primary()) team_.Finish(false);
     return photos;
-  }
-
-  static std::string NotFinite(std::string_view what) {
-    return fmt::format("the {} is NaN or infinite", what);
-  }
-
-  Error Diverged(std::string code, int64_t step, std::string_view cause,
-                 std::span<const std::string> photos) const {
-    std::string message = fmt::format("{} at step {}. The last good checkpoint is {}, at step {}", cause,
-                                      step, result_.checkpoint, saved_step_);
-    if (!photos.empty()) {
-      message += fmt::format(". The step's photos: {}{}",
-                             fmt::join(photos.first(std::min(photos.size(), kMostPhotosNamed)), "; "),
-                             photos.size() > kMostPhotosNamed
-                                 ? fmt::format("; and {} more", photos.size() - kMostPhotosNamed)
-                                 : "");
-    }
-    return {
-        std::move(code), fmt::format("step {}", step), message,
-        "Lower the learning rate, lengthen its warm-up, or set gradient_clipping_by_norm: 10. Then run "
-        "this again; if that fails at once, the checkpoint had begun to diverge, so use a new --model_dir."};
   }
 
   // The first part meets fresh memory and is slow, so the forecast waits for the second, unless that is long.
@@ -349,8 +302,7 @@ class Run {
     const Stopwatch stopwatch;
     const std::optional<Evaluation> evaluation = TryToScore();
     rig_.runner().Release();
-    // A save would push out a good checkpoint.
-    if (evaluation && exploded_steps_ == 0) Rank(*evaluation);
+    if (evaluation && !watch_.is_exploding()) Rank(*evaluation);
     course_.ExpectClosing(stopwatch.Seconds());
   }
 
@@ -390,7 +342,8 @@ class Run {
   void Save() {
     if (!team_.is_primary()) return;
     if (!std::ranges::all_of(state_.weights.span(), [](float weight) { return std::isfinite(weight); })) {
-      if (state_.step > 0) throw Diverged("loss-not-finite", state_.step, NotFinite("model"), {});
+      if (state_.step > 0)
+        throw Divergence::NotFinite("model", state_.step).ToError(result_.checkpoint, saved_step_, {});
       throw Error("weights-not-finite", options_.config_path,
                   "some of the starting weights are NaN or infinite", "Start from another checkpoint.");
     }
@@ -430,8 +383,7 @@ class Run {
   std::optional<int64_t> evaluated_step_;
   Stopwatch since_saved_;
   StepTimes times_;
-  std::optional<double> first_loss_;
-  int exploded_steps_ = 0;
+  DivergenceWatch watch_;
   int64_t parts_timed_ = 0;
   bool has_forecast_ = false;
   TrainResult result_;

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <latch>
 #include <stdexcept>
 
 namespace boxwright {
@@ -16,6 +17,14 @@ TEST(ThreadPool, RunsEachIndexOnce) {
       ASSERT_THAT(visits, ::testing::Each(1));
     }
   }
+}
+
+TEST(ThreadPool, AThreadThatIsHeldUpLosesTheRestOfItsShare) {
+  ThreadPool pool(2);
+  std::latch others_done(9);
+  pool.ParallelFor(10,
+                   [&](int64_t index, int) { index == 0 ? others_done.wait() : others_done.count_down(); });
+  EXPECT_TRUE(others_done.try_wait());
 }
 
 TEST(ThreadPool, RethrowsTheLowestFailureAndStaysUsable) {

@@ -442,6 +442,7 @@ def metadata(storage, monkeypatch, tmp_path):
         monkeypatch.setenv("GCE_METADATA_ROOT", server.host)
         monkeypatch.setenv("BOXWRIGHT_STORAGE_ENDPOINT", storage.endpoint)
         monkeypatch.delenv("CLOUD_STORAGE_EMULATOR_ENDPOINT")
+        monkeypatch.delenv("NO_GCE_CHECK")
         (tmp_path / "home").mkdir()
         monkeypatch.setenv("HOME", str(tmp_path / "home"))
         storage.token = "secret"
@@ -454,6 +455,12 @@ def test_missing_credentials_are_told_without_asking_the_service(cloud, storage,
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", "absent-key.json")
     assert "absent-key.json" in cloud("check", CONFIG, status=1).finding("cloud-credentials")["message"]
     assert not storage.requests
+
+
+def test_no_gce_check_keeps_it_from_the_metadata_server(cloud, metadata, monkeypatch):
+    monkeypatch.setenv("NO_GCE_CHECK", "True")
+    assert "NO_GCE_CHECK" in cloud("check", CONFIG, status=1).finding("cloud-credentials")["message"]
+    assert not metadata.requests
 
 
 def test_a_metadata_server_that_never_answers_is_given_up(cloud, metadata, monkeypatch):

@@ -2,11 +2,14 @@
 
 #include "storage/gcs/client.h"
 
+#include <absl/strings/match.h>
 #include <fmt/format.h>
+#include <google/cloud/internal/oauth2_google_application_default_credentials_file.h>
 #include <google/cloud/internal/unified_rest_credentials.h>
 #include <google/cloud/storage/client.h>
 
 #include <chrono>
+#include <filesystem>
 #include <future>
 #include <mutex>
 #include <set>
@@ -70,9 +73,20 @@ std::string Cause(const Status& status) {
   return cause;
 }
 
+// Google's libraries for other languages obey this variable, and the one for C++ does not.
+bool WouldAskMetadataServerUnbidden() {
+  std::error_code unreadable;
+  return absl::EqualsIgnoreCase(FirstSetting({"NO_GCE_CHECK"}), "true") &&
+         cloud::oauth2_internal::GoogleAdcFilePathFromEnvVarOrEmpty().empty() &&
+         !std::filesystem::exists(cloud::oauth2_internal::GoogleAdcFilePathFromWellKnownPathOrEmpty(),
+                                  unreadable);
+}
+
 // A request would report the lack of a token as an outage, and only after all its retries. The library lets
 // no time limit be set on this, so a thread that is still waiting is left behind.
 Token TryForToken(const std::shared_ptr<cloud::oauth2_internal::Credentials>& source) {
+  if (WouldAskMetadataServerUnbidden())
+    return Status(StatusCode::kUnauthenticated, "there is no key file or login, and NO_GCE_CHECK is set");
   std::packaged_task<Token()> task([source] {
     for (const Stopwatch stopwatch;; std::this_thread::sleep_for(250ms)) {
       Token token = source->GetToken(std::chrono::system_clock::now());
