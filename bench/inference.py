@@ -7,6 +7,7 @@ standard output.
 import argparse
 import dataclasses
 import json
+import statistics
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -28,11 +29,12 @@ class Workload:
     batches: tuple[int, ...]  # The peers try each.
     # Ours is timed from outside. A run of several rounds, less a run of one, leaves out its start-up.
     rounds: int
+    repeats: int = 1  # Of both runs, whose medians count.
 
 
-SSD = Workload(1, (4, 8), rounds=6)
+SSD = Workload(1, (4, 8), rounds=6, repeats=3)
 WORKLOADS = dict(
-    zip(MODELS, (SSD, SSD, Workload(24, (1,), rounds=3), Workload(36, (1,), rounds=2)), strict=True)
+    zip(MODELS, (SSD, SSD, Workload(24, (1,), rounds=3), Workload(36, (1,), rounds=3)), strict=True)
 )
 
 
@@ -92,8 +94,8 @@ class Bench:
         rounds = self.workload.rounds
         for command, seconds_of in zip(COMMANDS, (self.evaluate, self.detect), strict=True):
             # The longer run comes first, so that a cold start counts against us.
-            whole = seconds_of(rounds)
-            once = seconds_of(1)
+            pairs = [(seconds_of(rounds), seconds_of(1)) for _ in range(self.workload.repeats)]
+            whole, once = map(statistics.median, zip(*pairs, strict=True))
             yield Timing(command, (rounds - 1) * len(self.photos) / (whole - once), once, "")
 
     def peer(self, name: str, words: list[str], environment: dict[str, str]) -> list[Timing]:
