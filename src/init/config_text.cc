@@ -72,7 +72,7 @@ constexpr std::string_view kSsd = R"(  ssd {
     # $why_anchors
     anchor_generator { $anchors }
     feature_extractor {
-      type: "$extractor"$neck
+      type: "$extractor" use_depthwise: true$neck
       override_base_feature_extractor_hyperparams: true
 $layers
     }
@@ -96,7 +96,7 @@ $layers
 
 constexpr std::string_view kLayers = R"(      conv_hyperparams {
         regularizer { l2_regularizer { weight: 4e-5 } } initializer { random_normal_initializer { stddev: 0.03 } }
-        activation: $activation batch_norm { decay: 0.9 scale: true }
+        activation: RELU_6 batch_norm { decay: 0.9 scale: true }
       })";
 
 constexpr std::string_view kSuppression = R"(batch_non_max_suppression {
@@ -146,17 +146,15 @@ Values PyramidValues(const Recipe& recipe) {
   // An anchor still matches a box that is a fifth larger.
   while (highest < 7 && 1.2 * std::numbers::sqrt2 * scale * (1 << highest) < anchors.largest) ++highest;
   const std::string levels = fmt::format("min_level: {} max_level: {}", lowest, highest);
-  const std::string depthwise = recipe.model.is_mobile() ? " use_depthwise: true" : "";
-  const int depth = recipe.model.is_mobile() ? 64 : 128;
   return {
       {"$anchors",
        fmt::format("multiscale_anchor_generator {{\n      {} anchor_scale: {} aspect_ratios: [{}]\n    }}",
                    levels, Rounded(scale), fmt::join(anchors.shapes, ", "))},
-      {"$neck", fmt::format("{}\n      fpn {{ {} additional_layer_depth: {} }}", depthwise, levels, depth)},
-      {"$head", fmt::format("weight_shared_convolutional_box_predictor {{\n      depth: {} kernel_size: 3 "
-                            "num_layers_before_predictor: 2 share_prediction_tower: true{}\n"
-                            "      class_prediction_bias_init: -4.6",
-                            depth, depthwise)}};
+      {"$neck", fmt::format("\n      fpn {{ {} additional_layer_depth: 64 }}", levels)},
+      {"$head",
+       "weight_shared_convolutional_box_predictor {\n      depth: 64 kernel_size: 3 "
+       "num_layers_before_predictor: 2 share_prediction_tower: true use_depthwise: true\n"
+       "      class_prediction_bias_init: -4.6"}};
 }
 
 Values PlainSsdValues(const Recipe& recipe) {
@@ -167,7 +165,7 @@ Values PlainSsdValues(const Recipe& recipe) {
                        "reduce_boxes_in_lowest_layer: false\n    }}",
                        Rounded(least), Rounded(std::max(recipe.anchors.largest / side, 2 * least)),
                        fmt::join(recipe.anchors.shapes, ", "))},
-          {"$neck", " use_depthwise: true"},
+          {"$neck", ""},
           {"$head",
            "convolutional_box_predictor {\n      kernel_size: 1 use_dropout: false "
            "class_prediction_bias_init: -4.6"}};
@@ -195,7 +193,7 @@ std::string DetectorText(const Recipe& recipe, Values values) {
   values.merge(family == Family::kPyramid    ? PyramidValues(recipe)
                : family == Family::kPlainSsd ? PlainSsdValues(recipe)
                                              : FasterRcnnValues(recipe));
-  values["$layers"] = Filled(kLayers, {{"$activation", recipe.model.is_mobile() ? "RELU_6" : "RELU"}});
+  values["$layers"] = kLayers;
   values["$suppression"] = Filled(kSuppression, values);
   return Filled(family == Family::kFasterRcnn ? kFasterRcnn : kSsd, values);
 }

@@ -116,7 +116,7 @@ class Initialiser {
       return true;
     } catch (const Error& error) {
       if (observer_.ShouldStop()) throw Stopped();
-      observer_.Report({{Severity::kWarning, "no-starting-weights", std::string(options_.model.weights),
+      observer_.Report({{Severity::kWarning, "weights-not-downloaded", std::string(options_.model.weights),
                          fmt::format("the job starts from random weights, since these cannot be had: {}",
                                      error.findings().front().message),
                          "For a far better detector, run init again where there is a network."}});

@@ -20,25 +20,20 @@ struct ModelChoice {
   // The time to train on one photo, in operations at the processor's peak.
   double cost_per_pixel;
   double cost_per_photo = 0;
-
-  bool is_mobile() const { return extractor.find("mobilenet") != std::string_view::npos; }
 };
 
 inline constexpr std::string_view kMobileNet = "hf://timm/mobilenetv2_100.ra_in1k";
 inline constexpr std::string_view kMobileNetStart = "(bn_)?Conv1|expanded_conv|block_[123]_";
 inline constexpr std::string_view kResNet = "hf://timm/resnet50.tv_in1k";
-inline constexpr std::string_view kResNetStart = "conv[12]_";
 
 // The first is the default.
-inline constexpr std::array<ModelChoice, 5> kModelChoices = {{
+inline constexpr std::array<ModelChoice, 4> kModelChoices = {{
     {"ssd_mobilenet_v2_fpnlite", ModelChoice::Family::kPyramid, "ssd_mobilenet_v2_fpn_keras", kMobileNet,
      kMobileNetStart, 8, 3e-3, 46e3},
     {"ssd_mobilenet_v2", ModelChoice::Family::kPlainSsd, "ssd_mobilenet_v2_keras", kMobileNet,
      kMobileNetStart, 8, 2e-3, 50e3},
-    {"ssd_resnet50_fpn", ModelChoice::Family::kPyramid, "ssd_resnet50_v1_fpn_keras", kResNet, kResNetStart, 8,
-     5e-4, 450e3},
     {"faster_rcnn_resnet50", ModelChoice::Family::kFasterRcnn, "faster_rcnn_resnet50_keras", kResNet,
-     kResNetStart, 2, 1e-4, 350e3, 30e9},
+     "conv[12]_", 2, 1e-4, 350e3, 30e9},
     {"faster_rcnn_inception_resnet_v2", ModelChoice::Family::kFasterRcnn,
      "faster_rcnn_inception_resnet_v2_keras", "hf://timm/inception_resnet_v2.tf_in1k", "", 2, 1e-4, 700e3,
      250e9},

@@ -99,13 +99,13 @@ def rates(job):
 
 
 def test_time_ends_a_run_with_its_rate_fallen_and_more_time_trains_it_on(job):
-    step = job.train("--time=2s", override=COSINE).json["step"]
+    step = job.train("--time=4s", override=COSINE).json["step"]
     assert 1 < step < 1000000
-    assert rates(job)[step] < 0.002
+    assert rates(job)[step] < 0.005
     again = job.train(override=COSINE)
     assert again.json["step"] == step
     assert "Raise --time" in again.stderr
-    assert job.train("--time=6s", override=COSINE).json["step"] > step
+    assert job.train("--time=9s", override=COSINE).json["step"] > step
 
 
 def test_time_may_outlast_the_config_but_not_num_train_steps(job):

@@ -12,7 +12,6 @@ from PIL import Image
 MODELS = (
     "ssd_mobilenet_v2_fpnlite",
     "ssd_mobilenet_v2",
-    "ssd_resnet50_fpn",
     "faster_rcnn_resnet50",
     "faster_rcnn_inception_resnet_v2",
 )
@@ -70,7 +69,7 @@ def test_it_finds_the_annotations_and_holds_some_photos_out(data, init, tmp_path
 
 def test_without_a_network_the_job_learns_from_random_weights(boxwright, data, init, tmp_path):
     data.fill("voc", 40)
-    assert init("--time=5s").finding("no-starting-weights")["severity"] == "warning"
+    assert init("--time=5s").finding("weights-not-downloaded")["severity"] == "warning"
     # By steps and not by the clock, so that the machine's speed does not decide.
     (tmp_path / "job/boxwright.toml").unlink()
     steps = "cosine_decay_learning_rate { total_steps: 80 warmup_steps: 4 learning_rate_base: 0.006 }"
@@ -85,8 +84,8 @@ def test_without_a_network_the_job_learns_from_random_weights(boxwright, data, i
 @pytest.mark.parametrize("model", MODELS)
 def test_each_model_gets_a_config_that_is_sound(boxwright, data, init, tmp_path, model):
     data.fill("voc", 8)
-    findings = init("--model", model).json["findings"]
-    assert not [one for one in findings if one["code"].startswith(("config", "anchor", "freeze", "schedule"))]
+    findings = [one for one in init("--model", model).json["findings"] if one["severity"] != "advice"]
+    assert [one["code"] for one in findings] == ["weights-not-downloaded"]
     assert len((tmp_path / "job/pipeline.config").read_text().splitlines()) < 90
 
 
