@@ -28,6 +28,9 @@ cloud::RunArguments RunArgumentsOf(const Arguments& arguments) {
         }
       },
       arguments.command);
+  if (const auto* score = std::get_if<ScoreOptions>(&arguments.command);
+      score != nullptr && !score->checkpoint_dir)
+    run.scored = score->checkpoint;
   run.options.config_path = arguments.config_path;
   return run;
 }

@@ -243,8 +243,23 @@ class CloudChecker {
     observer_.Report(tally.Grouped());
   }
 
+  void FindScored(const std::string& choice) {
+    const bool is_path = choice != "latest" && choice != "best";
+    if (is_path && !IsRemote(choice)) {
+      return Report(FlagValue(args_, "--checkpoint"), kError, "job-local-path",
+                    "is a local path, which the cloud machine will not have",
+                    "Copy it to a bucket, and write gs://BUCKET/...");
+    }
+    try {
+      if (is_path || IsRemote(result_.model_dir)) ChooseCheckpoint(result_.model_dir, choice, observer_);
+    } catch (const Error& error) {
+      ReportAccess(error.findings(), model_dir_);
+    }
+  }
+
   void CheckRun() {
     ChooseConfig();
+    if (run_->scored) FindScored(*run_->scored);
     run_->options.model_dir = FolderOfRun();
     const Purpose purpose = !run_->trains                                                   ? Purpose::kEval
                             : resumes_                                                      ? Purpose::kResume
@@ -300,7 +315,7 @@ class CloudChecker {
              "has no forecast of time, since this machine has too little memory to try the job",
              "Run boxwright plan --job on a larger one.");
     }
-    observer_.Report(JudgeTime(file(), *result_.job,
+    observer_.Report(JudgeTime(file(), *result_.job, run_->options.limits,
                                result_.plan && is_timed ? result_.plan->forecast.time : TimeForecast()));
   }
 

@@ -262,12 +262,19 @@ Findings JudgeFit(const JobFile& file, const Job& job, const TrainOptions& optio
   return FitJudge(file, job, options, observer).Judge();
 }
 
-Findings JudgeTime(const JobFile& file, const Job& job, const TimeForecast& time) {
+Findings JudgeTime(const JobFile& file, const Job& job, const Limits& limits, const TimeForecast& time) {
   const Field& given = file.job["jobSpec"]["scheduling"]["timeout"];
   const bool is_given = given && std::stod(given.text) > 0;
   const double limit = is_given ? std::stod(given.text) : kDefaultTimeoutSeconds;
   const std::string stops = fmt::format("{} stops the job after {}",
                                         is_given ? given.written : "the default timeout", Duration(limit));
+  // A run that goes by the clock needs no forecast, unless a limit of steps may end it sooner.
+  if (limits.seconds && !limits.most_steps) {
+    if (*limits.seconds < limit) return {};
+    return {{kError, "job-time", is_given ? given.place : FleetOf(file.job).machine_type.place,
+             fmt::format("{}, and --time is {}", stops, Duration(*limits.seconds)),
+             "Lower --time, or raise the time limit under scheduling."}};
+  }
   if (job.train.steps == 0) {
     return {{kWarning, "job-time", job.places.Of("train_config"),
              "there is no num_steps, so the machines are paid for until " + stops,

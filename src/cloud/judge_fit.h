@@ -15,6 +15,6 @@ std::optional<CloudWorkers> WorkersOf(const JobFile& file, const TrainOptions& o
 // About the batch and the data for that many workers, host and GPU memory, and the disk.
 Findings JudgeFit(const JobFile& file, const Job& job, const TrainOptions& options, Observer& observer);
 
-Findings JudgeTime(const JobFile& file, const Job& job, const TimeForecast& time);
+Findings JudgeTime(const JobFile& file, const Job& job, const Limits& limits, const TimeForecast& time);
 
 }  // namespace boxwright::cloud

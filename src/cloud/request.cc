@@ -57,14 +57,22 @@ Field ArgsInTheCloud(const CloudOptions& options, const CheckedJob& checked, con
   const bool trains = position < 2;
   if (!request.uploads.empty()) {
     SetConfig(args, request.uploads.back().to);
-    // They are merged into the staged config, and a list would be extended twice.
+    // It is merged into the staged config, and a list would be extended twice.
     RemoveFlag(args, "--config_override");
-    RemoveFlag(args, "--num_train_steps");
   } else {
     if (IsRemote(checked.config_path)) SetConfig(args, checked.config_path);
     if (const std::string& typed = options.typed.config_override; !typed.empty())
       args.items.push_back(args.Derived(kText, "--config_override=" + typed));
   }
+  if (const std::optional<int64_t> steps = options.typed.options.limits.most_steps)
+    SetFlag(args, "--num_train_steps", std::to_string(*steps));
+  // Else an image without CUDA would leave the GPU idle for days.
+  const bool asks_for_cpu = std::ranges::any_of(args.items, [](const Field& word) {
+    return word.text.starts_with("--profile") || word.text.starts_with("--instruction_set");
+  });
+  if (checked.file.pool(position)["machineSpec"]["acceleratorType"] && !FlagValue(args, "--device") &&
+      !asks_for_cpu)
+    SetFlag(args, "--device", "cuda");
   if (trains || !FlagValue(args, "--model_dir")) SetFlag(args, "--model_dir", checked.model_dir);
   for (const char* flag : {"--model_dir", "--checkpoint_dir"}) {
     const std::string folder = FlagValue(args, flag).text;

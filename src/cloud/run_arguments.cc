@@ -105,6 +105,8 @@ RunArguments Overlaid(RunArguments run, const RunArguments& typed) {
   take(run.sample_1_of_n_eval_examples, typed.sample_1_of_n_eval_examples);
   take(run.options.eval_every_n, over.eval_every_n);
   take(run.options.seed, over.seed);
+  take(run.options.limits.seconds, over.limits.seconds);
+  take(run.options.limits.most_steps, over.limits.most_steps);
   take(run.options.workers.count, over.workers.count);
   take(run.options.machine.threads, over.machine.threads);
   take(run.options.machine.memory_bytes, over.machine.memory_bytes);

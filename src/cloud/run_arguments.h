@@ -13,6 +13,7 @@ namespace boxwright::cloud {
 // What a command line of train or eval says. The config and the model folder may be missing.
 struct RunArguments {
   bool trains = true;
+  std::optional<std::string> scored;  // The --checkpoint of an eval that waits for none.
   TrainOptions options;
   std::string config_override;
   std::optional<int64_t> sample_1_of_n_eval_examples;

@@ -77,7 +77,7 @@ std::optional<std::string_view> FindOptimizer(const CheckpointReader& checkpoint
 }  // namespace
 
 std::string SaveState(const std::string& folder, const Graph& graph, const TrainingState& state,
-                      const RunRecord& record, std::string_view spared) {
+                      const RunRecord& record, const std::vector<std::string>& spared) {
   const std::string_view optimizer = state.averages ? kWrappedOptimizer : kOptimizer;
   CheckpointWriter checkpoint;
   for (const Variable& variable : graph.variables()) {

@@ -10,10 +10,10 @@
 // A run's state in the layout of the original's training checkpoints.
 namespace boxwright {
 
-// Writes the folder's next checkpoint, and returns its prefix. Old ones go, but for the one named `spared`.
+// Writes the folder's next checkpoint, and returns its prefix. Old ones go, but for those named `spared`.
 // Hold the folder's lock.
 std::string SaveState(const std::string& folder, const Graph& graph, const TrainingState& state,
-                      const RunRecord& record, std::string_view spared = "");
+                      const RunRecord& record, const std::vector<std::string>& spared = {});
 
 // None for a checkpoint of weights alone, such as those of the model zoo.
 std::optional<int64_t> ReadStep(const CheckpointReader& checkpoint);

@@ -14,8 +14,13 @@ constexpr double kMostSteps = 1e15;
 
 int64_t TimeFit::Position(int64_t step, int64_t length) const {
   if (length == 0) return step;
-  if (last_step <= from_step) return from_position;
-  const double share = static_cast<double>(step - from_step) / static_cast<double>(last_step - from_step);
+  const auto done = static_cast<double>(step - from_step);
+  // Until the pace is known, the clock or the limit of steps tells how far the run has come.
+  const double unfitted = std::max(
+      spent / seconds, most_steps > from_step ? done / static_cast<double>(most_steps - from_step) : 0);
+  const double share = step == from_step       ? 0
+                       : last_step > from_step ? done / static_cast<double>(last_step - from_step)
+                                               : std::min(unfitted, 1.0);
   return from_position + static_cast<int64_t>(share * static_cast<double>(length - from_position));
 }
 

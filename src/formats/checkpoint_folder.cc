@@ -185,7 +185,7 @@ std::string ResolveCheckpoint(const std::string& path) {
 int64_t NextCheckpointNumber(const std::string& folder) { return NumberAfter(ReadState(folder), folder); }
 
 std::string PublishCheckpoint(const std::string& folder, const CheckpointWriter& checkpoint, int keep,
-                              std::string_view spared) {
+                              const std::vector<std::string>& spared) {
   Require(keep >= 1, "a folder keeps at least one checkpoint");
   MakeFolders(folder);
   std::vector<Saved> saved = ReadState(folder);
@@ -206,7 +206,7 @@ std::string PublishCheckpoint(const std::string& folder, const CheckpointWriter&
   // and a file that was never listed is never touched.
   std::vector<Saved> kept;
   for (size_t i = 0; i < saved.size(); ++i) {
-    if (i + keep >= saved.size() || BaseName(saved[i].prefix) == spared) {
+    if (i + keep >= saved.size() || std::ranges::count(spared, BaseName(saved[i].prefix)) > 0) {
       kept.push_back(saved[i]);
     } else {
       RemoveCheckpoint(saved[i].prefix);

@@ -33,10 +33,10 @@ int64_t NextCheckpointNumber(const std::string& folder);
 
 inline constexpr int kCheckpointsKept = 7;
 
-// Writes the next ckpt-N, makes it the latest, removes all but the newest `keep` and the one named `spared`,
+// Writes the next ckpt-N, makes it the latest, removes all but the newest `keep` and those named `spared`,
 // and what killed runs left, and returns its prefix. However it ends, LatestCheckpoint is whole.
 // Hold the folder's FolderLock.
 std::string PublishCheckpoint(const std::string& folder, const CheckpointWriter& checkpoint,
-                              int keep = kCheckpointsKept, std::string_view spared = "");
+                              int keep = kCheckpointsKept, const std::vector<std::string>& spared = {});
 
 }  // namespace boxwright

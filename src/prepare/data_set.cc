@@ -30,10 +30,10 @@ class DataSetReader {
 
   DataSet Read(ThreadPool& pool) {
     AnnotationSearch search = FindAnnotations(source_.annotations, source_.format, folder_, pool, observer_);
-    // A photo goes with the first table that has it. One of all the photos would hide its split.
-    if (search.format == AnnotationFormat::kCsv)
-      std::ranges::stable_partition(search.files,
-                                    [](const std::string& path) { return UseOfFile(path).has_value(); });
+    // A photo goes with the first file that has it. One of all the photos, or trainval, would hide its split.
+    if (!HasFileForEachPhoto(search.format))
+      std::ranges::stable_sort(search.files, std::greater(),
+                               [](const std::string& path) { return UseOfFile(path); });
     data_.format = search.format;
     data_.faults = search.faults;
     if (source_.image_list) taken_ = ReadPhotoList(*source_.image_list, folder_, data_.faults);
@@ -97,6 +97,7 @@ class DataSetReader {
       if (seen.insert(lists_[i]).second) {
         observer_.Say("The classes are named in " + lists_[i]->path + ".");
         for (const auto& [id, name] : lists_[i]->list.names) LabelOf({name, id});
+        data_.parts.insert(lists_[i]->list.parts.begin(), lists_[i]->list.parts.end());
       }
       AnnotationFile& file = data_.files[i];
       std::vector<int32_t> labels;

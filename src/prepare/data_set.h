@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -37,6 +38,7 @@ struct DataSet {
   std::vector<AnnotationFile> files;  // Only for their units and places: the rest has moved here.
   std::vector<ClassName> classes;     // Those of photos that were not taken too, so that splits agree.
   std::vector<LabelledPhoto> photos;  // By name.
+  std::multimap<std::string, std::string> parts;  // Those that the YAML files of YOLO name; see ClassList.
   Tally faults;
 };
 

@@ -10,7 +10,7 @@
 
 #include "prepare/file_tree.h"
 #include "prepare/pairing.h"
-#include "storage/path.h"
+#include "storage/files.h"
 
 namespace boxwright {
 namespace {
@@ -53,32 +53,71 @@ std::multimap<Use, std::string> FindLists(const std::string& folder, const Photo
   for (const std::string& name : ListTree(folder)) {
     const std::string stem = WithoutExtension(BaseName(name));
     // VOC's other lists are of other tasks, and the YOLO file of test.jpg is no list.
-    const bool is_of_boxes = !absl::StrContainsIgnoreCase(name, "ImageSets/") ||
-                             absl::EndsWithIgnoreCase(ParentFolder(name), "ImageSets") ||
-                             absl::StrContainsIgnoreCase(name, "ImageSets/Main/");
+    const std::string path = JoinPath(folder, name);
+    const bool is_of_boxes = !absl::StrContainsIgnoreCase(path, "ImageSets/") ||
+                             absl::EndsWithIgnoreCase(ParentFolder(path), "ImageSets") ||
+                             absl::StrContainsIgnoreCase(path, "ImageSets/Main/");
     if (LowerExtension(name) != ".txt" || !is_of_boxes || photos.HasNamesake(stem)) continue;
-    if (const std::optional<Use> use = UseOfWholeName(stem)) lists.emplace(*use, JoinPath(folder, name));
+    if (const std::optional<Use> use = UseOfWholeName(stem)) lists.emplace(*use, path);
   }
   return lists;
 }
 
-GivenSplit FromLists(const DataSource& source, DataSet& data) {
-  const PhotoFolder photos(source.images);
+void PlaceListed(const std::string& path, Use use, const PhotoFolder& photos, DataSet& data,
+                 GivenSplit& split) {
+  Tally faults;
+  std::vector<bool> listed;
+  faults.Attempt([&] { listed = ReadPhotoList(path, photos, faults); });
+  // A list often outlives some of its photos.
+  for (Finding finding : faults.Grouped()) {
+    finding.severity = Severity::kWarning;
+    data.faults.Add(std::move(finding));
+  }
+  for (size_t i = 0; i < listed.size(); ++i) {
+    if (listed[i]) split.uses[photos.names()[i]] = use;
+  }
+}
+
+GivenSplit FromLists(const DataSource& source, const PhotoFolder& photos, DataSet& data) {
+  // VOC's lists lie beside its folders of photos and of annotations.
+  const std::string beside = JoinPath(ParentFolder(AbsolutePath(source.annotations)), "ImageSets");
+  const bool looks_beside = source.annotations != source.images && IsFolder(beside);
   GivenSplit split;
-  for (const auto& [use, path] : FindLists(source.images, photos)) {
+  for (const auto& [use, path] : FindLists(looks_beside ? beside : source.images, photos)) {
     if (std::ranges::count(data.files, path, &AnnotationFile::path) > 0) continue;
-    Tally faults;
-    std::vector<bool> listed;
-    faults.Attempt([&] { listed = ReadPhotoList(path, photos, faults); });
-    // A list often outlives some of its photos.
-    for (Finding finding : faults.Grouped()) {
-      finding.severity = Severity::kWarning;
-      data.faults.Add(std::move(finding));
-    }
-    for (size_t i = 0; i < listed.size(); ++i) {
-      if (listed[i]) split.uses[photos.names()[i]] = use;
-    }
+    PlaceListed(path, use, photos, data, split);
     split.source = "the lists in " + ParentFolder(path);
+  }
+  return split;
+}
+
+// The names that hold the longest end of a path that any of them holds. Its start may be another computer's.
+std::vector<std::string> Under(std::string path, const std::vector<std::string>& names) {
+  std::ranges::replace(path, '\\', '/');
+  path = JoinPath(NormalPath("/" + path), "");
+  std::vector<std::string> found;
+  for (size_t start = 0; found.empty() && start + 1 < path.size(); start = path.find('/', start + 1)) {
+    std::ranges::copy_if(names, std::back_inserter(found), [&](const std::string& name) {
+      return absl::StrContains("/" + name + "/", std::string_view(path).substr(start));
+    });
+  }
+  return found;
+}
+
+GivenSplit FromYaml(const DataSource& source, const PhotoFolder& photos, DataSet& data) {
+  GivenSplit split = {.source = "the data set's YAML file"};
+  // Validation has the last word, since files often give it as the test too.
+  for (const char* key : {"train", "test", "val"}) {
+    for (auto [part, end] = data.parts.equal_range(key); part != end; ++part) {
+      const Use use = UseOfWord(key).value();
+      const bool is_list = LowerExtension(part->second) == ".txt";
+      const std::vector<std::string> names =
+          Under(part->second, is_list ? ListTree(source.images) : photos.names());
+      for (const std::string& name : names) {
+        if (is_list) PlaceListed(JoinPath(source.images, name), use, photos, data, split);
+        if (!is_list) split.uses[name] = use;
+      }
+    }
   }
   return split;
 }
@@ -122,8 +161,15 @@ std::optional<Use> UseOfFolders(std::string_view path) {
 }
 
 std::optional<GivenSplit> FindGivenSplit(const DataSource& source, DataSet& data) {
-  if (GivenSplit split = FromLists(source, data); Divides(split, data)) return split;
+  const PhotoFolder photos(source.images);
+  if (GivenSplit split = FromYaml(source, photos, data); Divides(split, data)) return split;
+  if (GivenSplit split = FromLists(source, photos, data); Divides(split, data)) return split;
   if (GivenSplit split = FromNames(source, data); Divides(split, data)) return split;
+  if (data.parts.contains("val")) {
+    data.faults.Add({Severity::kWarning, "split-not-kept", source.annotations,
+                     "the YAML file's train and val do not divide these photos, so a new split is made",
+                     "To keep your own, have them name different folders of photos here."});
+  }
   return std::nullopt;
 }
 

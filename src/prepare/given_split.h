@@ -24,9 +24,9 @@ struct GivenSplit {
   std::string source;               // In words.
 };
 
-// From lists of photos such as ImageSets/Main/val.txt, or else from the names of folders and annotation
-// files. None unless some photos are for training and some are not. Faults in the lists are added to the data
-// set's.
+// From YOLO's YAML file, from lists of photos such as ImageSets/Main/val.txt, or else from the names of
+// folders and annotation files. None unless some photos are for training and some are not. Faults in the
+// lists are added to the data set's.
 std::optional<GivenSplit> FindGivenSplit(const DataSource& source, DataSet& data);
 
 }  // namespace boxwright

@@ -7,14 +7,12 @@
 #include <sstream>
 
 #include "base/text.h"
-#include "data/record_index.h"
+#include "data/record_checksum.h"
 #include "engine/flat_pieces.h"
 #include "storage/cloud.h"
 
 namespace boxwright {
 namespace {
-
-constexpr int64_t kRecordsCompared = 16;
 
 Error Disagreement(const Team& team, int rank, std::string message, std::string fix) {
   return {"workers-disagree", team.cluster().NameOf(rank), std::move(message), std::move(fix)};
@@ -43,16 +41,9 @@ void CompareLines(const std::string& text, std::string_view what, Team& team) {
       "Give every worker the same config, label map and flags.");
 }
 
-// Of all their lengths, and of the whole of a few.
 std::string Describe(const RecordIndex& records) {
-  uint64_t hash = 0;
-  for (int64_t number = 0; number < records.size(); ++number) hash = Mix(hash + records.Bytes(number));
-  const int64_t count = std::min(records.size(), kRecordsCompared);
-  Tally faults;
-  for (int64_t i = 0; i < count; ++i)
-    faults.Attempt([&] { hash = Mix(hash ^ Hash(records.Read(i * records.size() / count).bytes)); });
-  ThrowIfCloudFault(faults.Grouped());
-  return fmt::format("{} with the checksum {:016x}", Counted(records.size(), "training record"), hash);
+  return fmt::format("{} with the checksum {:016x}", Counted(records.size(), "training record"),
+                     Checksum(records));
 }
 
 }  // namespace

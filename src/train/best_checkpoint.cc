@@ -12,7 +12,8 @@
 
 namespace boxwright {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Standing, checkpoint, step, tag, score, photos, scored_step, stale, every)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Standing, checkpoint, step, tag, score, photos, scored_step, stale, every,
+                                   earlier)
 
 namespace {
 
@@ -56,6 +57,13 @@ Contest::Contest(std::string model_dir, std::string photos, int64_t every)
   if (!standing_) Remove(StandingPath(model_dir_));
 }
 
+std::vector<std::string> Contest::Winners() const {
+  if (!standing_) return {};
+  std::vector<std::string> names = standing_->earlier;
+  names.push_back(standing_->checkpoint);
+  return names;
+}
+
 bool Contest::Compares(const Metric& metric) const {
   return standing_ && standing_->photos == photos_ && standing_->tag == metric.tag;
 }
@@ -74,7 +82,11 @@ void Contest::Enter(int64_t step, const Metric& metric, const std::string& check
   // A model that finds nothing yet has not begun to stall.
   const bool stalls = Compares(metric) && standing_.value().score > 0 && score <= standing_.value().score;
   const int64_t stale = stalls ? standing_.value().stale + 1 : 0;
-  if (Wins(step, metric)) standing_ = {BaseName(checkpoint), step, metric.tag, score, photos_};
+  if (Wins(step, metric)) {
+    std::vector<std::string> earlier = Compares(metric) ? standing_.value().earlier : Winners();
+    standing_ = {BaseName(checkpoint), step, metric.tag, score, photos_};
+    standing_->earlier = std::move(earlier);
+  }
   Standing& standing = standing_.value();
   standing.scored_step = step;
   standing.stale = stale;

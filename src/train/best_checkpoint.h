@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/observer.h"
 #include "detection/metric.h"
@@ -15,10 +16,11 @@ struct Standing {
   int64_t step = 0;
   std::string tag;
   double score = 0;
-  std::string photos;       // Scores compare only if this and the tag are the same.
-  int64_t scored_step = 0;  // Of the last evaluation.
-  int64_t stale = 0;        // The evaluations since the score last rose.
-  int64_t every = 0;        // The steps between evaluations, or 0 if training has gone on without.
+  std::string photos;                // Scores compare only if this and the tag are the same.
+  int64_t scored_step = 0;           // Of the last evaluation.
+  int64_t stale = 0;                 // The evaluations since the score last rose.
+  int64_t every = 0;                 // The steps between evaluations, or 0 if training has gone on without.
+  std::vector<std::string> earlier;  // The best of rankings that were started anew.
 };
 
 // None if the folder has no best checkpoint, or no longer has it.
@@ -33,6 +35,9 @@ class Contest {
   const std::optional<Standing>& standing() const { return standing_; }
   // Of a score that compares with this run's.
   int64_t stale() const { return standing_ && standing_->photos == photos_ ? standing_->stale : 0; }
+  // The names of the checkpoints that are not to be removed.
+  std::vector<std::string> Winners() const;
+  bool Compares(const Metric& metric) const;
   // Whether the weights that scored this have to be saved before they are entered.
   bool Wins(int64_t step, const Metric& metric) const;
   // `checkpoint` is the prefix of the latest.
@@ -41,7 +46,6 @@ class Contest {
   void Suspend();
 
  private:
-  bool Compares(const Metric& metric) const;
   void Write() const;
 
   std::string model_dir_;

@@ -15,11 +15,12 @@ int64_t LastStep(const TrainSettings& settings, const std::optional<TimeFit>& fi
 
 }  // namespace
 
-Course::Course(const TrainSettings& settings, const Limits& limits, const Stopwatch& since_start,
+Course::Course(const TrainSettings& settings, const Limits& limits, const Stopwatch& since_start, Team& team,
                int64_t step, RunRecord& record)
     : length_(ScheduleLength(settings)),
       limits_(limits),
       since_start_(since_start),
+      team_(team),
       record_(record),
       first_step_(step) {
   std::optional<TimeFit>& fit = record.fit;
@@ -29,7 +30,10 @@ Course::Course(const TrainSettings& settings, const Limits& limits, const Stopwa
   } else if (fit) {
     const TimeFit asked = {limits.seconds.value_or(fit->seconds), limits.most_steps.value_or(0), fit->spent};
     // It goes on as if it had had these limits from its start.
-    if (asked.seconds != fit->seconds || asked.most_steps != fit->most_steps) fit = asked;
+    const bool is_out_of_time =
+        fit->last_step > 0 && step >= fit->last_step && fit->last_step != fit->most_steps;
+    if (asked.seconds != fit->seconds || (asked.most_steps != fit->most_steps && !is_out_of_time))
+      fit = asked;
     if (fit->last_step == 0 && fit->spent >= fit->seconds) fit->last_step = step;
     spent_before_ = fit->spent;
   }
@@ -39,8 +43,7 @@ Course::Course(const TrainSettings& settings, const Limits& limits, const Stopwa
 
 Limits Course::limits() const {
   Limits left = limits_;
-  if (const std::optional<TimeFit>& fit = record_.fit)
-    left.seconds = std::max(fit->seconds - spent_before_ - since_start_.Seconds(), 0.0);
+  if (const std::optional<TimeFit>& fit = record_.fit) left.seconds = std::max(fit->seconds - Spent(), 0.0);
   return left;
 }
 
@@ -55,6 +58,15 @@ std::string Course::Describe(int64_t step) const {
                      fit->most_steps > 0 ? fmt::format(" or until step {}", fit->most_steps) : "");
 }
 
+Findings Course::JudgeStart() const {
+  const double start = Spent() - spent_before_;
+  if (!record_.fit || 2 * start < record_.fit->seconds) return {};
+  return {{Severity::kWarning, "time-short", "--time",
+           fmt::format("getting ready has taken {} of the {}, which leaves little to train in",
+                       Duration(start), Duration(record_.fit->seconds)),
+           "Run this again with more --time. The records are not checked twice."}};
+}
+
 std::string Course::WhyOver() const {
   if (record_.has_stalled) {
     return fmt::format("The score has not risen in {}. Raise --patience to train on.",
@@ -65,12 +77,12 @@ std::string Course::WhyOver() const {
   return fmt::format("No steps remain of {}. Raise --num_train_steps to train on.", last_step());
 }
 
-void Course::Settle(int64_t step, Team& team) {
-  if (std::optional<TimeFit>& fit = record_.fit; fit && team.is_primary() && !IsOver(step)) {
+void Course::Settle(int64_t step) {
+  if (std::optional<TimeFit>& fit = record_.fit; fit && team_.is_primary() && !IsOver(step)) {
     Refit(step, *fit);
     next_ = {fit->LastStep(), fit->Position(step, length_) - step};
   }
-  team.Broadcast(std::as_writable_bytes(std::span(&next_, 1)), 0);
+  team_.Broadcast(std::as_writable_bytes(std::span(&next_, 1)), 0);
 }
 
 // The first step meets fresh memory, and gives the pace only until there is another.
@@ -90,7 +102,7 @@ void Course::Weigh(int64_t step, int64_t stale_evaluations) {
 }
 
 void Course::Clock() {
-  if (record_.fit) record_.fit->spent = spent_before_ + since_start_.Seconds();
+  if (record_.fit) record_.fit->spent = Spent();
 }
 
 bool HasEnded(const TrainSettings& settings, const std::optional<RunRecord>& record, int64_t step) {

@@ -21,8 +21,8 @@ struct Limits {
 class Course {
  public:
   // The record is that of the run, which is at `step`. It gets the fit.
-  Course(const TrainSettings& settings, const Limits& limits, const Stopwatch& since_start, int64_t step,
-         RunRecord& record);
+  Course(const TrainSettings& settings, const Limits& limits, const Stopwatch& since_start, Team& team,
+         int64_t step, RunRecord& record);
 
   // 0 if there is none, or it is not known yet.
   int64_t last_step() const { return next_.last_step; }
@@ -33,11 +33,13 @@ class Course {
   Limits limits() const;
   // "40 steps", "for 10 min".
   std::string Describe(int64_t step) const;
+  // A warning if getting ready has taken much of the time.
+  Findings JudgeStart() const;
   // And how to go on.
   std::string WhyOver() const;
 
   // Before each step, and on all workers together.
-  void Settle(int64_t step, Team& team);
+  void Settle(int64_t step);
   // Ends the run if so many evaluations without a gain are too many.
   void Weigh(int64_t step, int64_t stale_evaluations);
   // What the last evaluation and save will take.
@@ -51,11 +53,14 @@ class Course {
     int64_t lead = 0;
   };
 
+  // Over all starts, and without the wait for other workers.
+  double Spent() const { return spent_before_ + since_start_.Seconds() - team_.seconds_waited(); }
   void Refit(int64_t step, TimeFit& fit);
 
   int64_t length_;
   Limits limits_;
   const Stopwatch& since_start_;
+  Team& team_;
   RunRecord& record_;
   int64_t first_step_;
   double spent_before_ = 0;

@@ -101,7 +101,9 @@ void Reporter::Update(int64_t step, int64_t last_step) {
 }
 
 void Reporter::NamePage() const {
-  if (!page_.empty()) observer_.Say(fmt::format("Report: open {} in a browser.", page_));
+  if (page_.empty()) return;
+  observer_.Say(IsCloudPath(page_) ? fmt::format("Report: copy {} here, and open it in a browser.", page_)
+                                   : fmt::format("Report: open {} in a browser.", page_));
 }
 
 void Reporter::Attempt(const std::function<void()>& work) {

@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "data/part_reader.h"
+#include "data/record_checksum.h"
 #include "engine/trainer.h"
 #include "storage/files.h"
 #include "train/agreement.h"
@@ -59,7 +60,7 @@ class Run {
         own_(own),
         observer_(observer),
         prepared_(job, options, start, observer),
-        course_(job.train, options.limits, options.since_start, start.step(), record_),
+        course_(job.train, options.limits, options.since_start, team, start.step(), record_),
         state_(rig_.graph(), job.train.optimizer),
         trainer_(rig_.runner(), job.train, state_),
         evaluation_log_(options.model_dir, job.eval.name),
@@ -131,13 +132,13 @@ class Run {
 
   std::string ScoredPhotos() const {
     if (!evaluator_) return "";
-    return fmt::format("{} of {}{}", prepared_.evaluation_survey.value().length,
-                       fmt::join(job_.eval_input.value().input_paths, ", "),
-                       job_.eval.use_moving_averages ? ", with moving averages" : "");
+    return fmt::format("{} with the checksum {:016x}{}", prepared_.evaluation_survey.value().length,
+                       Checksum(*IndexRecords(job_.eval_input.value())),
+                       job_.eval.use_moving_averages ? ", by moving averages" : "");
   }
 
   void Settle() {
-    KeepingSteps([&] { course_.Settle(state_.step, team_); });
+    KeepingSteps([&] { course_.Settle(state_.step); });
     state_.optimizer.SetLead(course_.lead());
   }
 
@@ -158,6 +159,7 @@ class Run {
         input_.records(), record_.batch_size, shared + split, rig_.pool().size(),
         rig_.gpu() ? record_.device : record_.instruction_set, Name(record_.precision), record_.seed));
     observer_.Say(MemoryLine(prepared_.memory, rig_.threads(), team_.size()));
+    observer_.Report(course_.JudgeStart());
   }
 
   void Loop() {
@@ -309,6 +311,11 @@ class Run {
   void Rank(const Evaluation& evaluation) {
     Contest& contest = contest_.value();
     const Metric& headline = evaluation.metrics.front();
+    if (contest.standing() && !contest.Compares(headline)) {
+      observer_.Say(fmt::format(
+          "The ranking starts anew, on other photos or by another score. The best so far is kept: {}.",
+          Describe(contest.standing().value())));
+    }
     if (contest.Wins(state_.step, headline)) SaveIfChanged();
     contest.Enter(state_.step, headline, result_.checkpoint);
     if (contest.standing().value().step == state_.step)
@@ -349,9 +356,8 @@ class Run {
     }
     const TimeSheet::Scope time(time_sheet_, report::Activity::kSaving);
     course_.Clock();
-    const std::optional<Standing>& best = contest_.value().standing();
     result_.checkpoint =
-        SaveState(options_.model_dir, rig_.graph(), state_, record_, best ? best->checkpoint : "");
+        SaveState(options_.model_dir, rig_.graph(), state_, record_, contest_.value().Winners());
     saved_step_ = state_.step;
     since_saved_ = {};
   }

@@ -111,6 +111,7 @@ void Team::Join() {
   });
   const WithoutSignals shield;
   Together([&] { collectives_ = transport_->Connect(place, [this] { ThrowIfFailed(); }); });
+  seconds_waited_ = waited.Seconds();
 }
 
 void Team::ThrowIfFailed() {

@@ -47,6 +47,7 @@ class Team final : public Collectives {
 
   // Waits for all to come, and says for whom.
   void Join();
+  double seconds_waited() const { return seconds_waited_; }
 
   void Sum(std::span<float> values, const std::shared_ptr<void>& owner) override;
   void Sum(std::span<double> values) override;
@@ -78,6 +79,7 @@ class Team final : public Collectives {
   std::optional<LocalWorkers> local_workers_;
   std::unique_ptr<Collectives> collectives_;
   int64_t calls_ = 0;
+  double seconds_waited_ = 0;
   bool is_finished_ = false;
   bool was_stopped_ = true;
   std::atomic<bool> has_noticed_ = false;

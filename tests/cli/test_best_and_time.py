@@ -84,6 +84,14 @@ def test_scores_on_other_photos_do_not_compete(job, spoiling):
         "--eval_every_n=4", "--num_train_steps=12", "--sample_1_of_n_eval_examples=2", override=spoiling
     )
     assert standing(job)["step"] == 12
+    job.train("--eval_every_n=0", "--checkpoint_every_n=1", override=spoiling)
+    assert job.evaluate("--checkpoint=run/ckpt-2").json["step"] == 4
+
+
+def test_the_ranking_goes_on_in_a_folder_that_has_moved(job, spoiling, tmp_path):
+    job.train("--eval_every_n=4", "--num_train_steps=8", override=spoiling)
+    job.folder = job.folder.rename(tmp_path / "moved")
+    assert job.train("--eval_every_n=4", override=spoiling).json["best"]["step"] == 4
 
 
 def test_a_new_run_in_an_emptied_folder_has_no_best_from_the_old(job, spoiling):
@@ -102,10 +110,16 @@ def test_time_ends_a_run_with_its_rate_fallen_and_more_time_trains_it_on(job):
     step = job.train("--time=4s", override=COSINE).json["step"]
     assert 1 < step < 1000000
     assert rates(job)[step] < 0.005
-    again = job.train(override=COSINE)
+    again = job.train("--num_train_steps=900000", override=COSINE)
     assert again.json["step"] == step
     assert "Raise --time" in again.stderr
     assert job.train("--time=9s", override=COSINE).json["step"] > step
+    # Not the rate of the schedule's start.
+    assert 0.005 < rates(job)[step + 1] < 0.018
+
+
+def test_a_time_that_is_mostly_gone_before_the_first_step_draws_a_warning(job):
+    assert job.train("--time=0.001s").finding("time-short")["severity"] == "warning"
 
 
 def test_time_may_outlast_the_config_but_not_num_train_steps(job):

@@ -143,6 +143,39 @@ def test_the_split_that_the_data_comes_with_is_kept(data, init, tmp_path, lay_ou
     assert "test.record" not in (tmp_path / "job/pipeline.config").read_text()
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "train: [images/val, images/north]\nval: images/south",
+        "path: elsewhere\ntrain: ../images/north/\nval: C:\\data\\images\\south\ntest: images/south",
+        "train: images\nval: lists/held.txt",
+    ],
+)
+def test_the_split_of_a_yaml_file_comes_before_the_folders_names(data, init, tmp_path, keys):
+    photos = [data.draw(number) for number in range(12)]
+    by_folders(data, {"north": photos[:5], "val": photos[5:8], "south": photos[8:]})
+    for path in data.path.glob("labels/*/classes.txt"):
+        path.unlink()
+    data.write("lists/held.txt", "\n".join(f"./images/south/{photo.name}" for photo in photos[8:]))
+    data.write("data.yaml", keys + "\nnames: [apple, lemon, plum]")
+    assert counts(init(source="data/data.yaml")) == {"train": 8, "eval": 4}
+    assert names(tmp_path / "job/eval.record") == {photo.name for photo in photos[8:]}
+    data.write("data.yaml", "train: images\nval: images\nnames: [apple, lemon, plum]")
+    (data.path / "images/val").rename(data.path / "images/east")
+    (data.path / "labels/val").rename(data.path / "labels/east")
+    assert init(out="other").finding("split-not-kept")
+
+
+def test_lists_beside_the_annotations_and_a_file_for_trainval_keep_the_split(data, init):
+    photos = [data.draw(number) for number in range(12)]
+    by_lists(data, {"train": photos[:8], "val": photos[8:]})
+    assert counts(init("--annotations=data/annotations", source="data/images")) == {"train": 8, "eval": 4}
+    for folder in ("ImageSets", "annotations"):
+        shutil.rmtree(data.path / folder)
+    by_coco_files(data, {"train": photos[:8], "trainval": photos, "val": photos[8:]})
+    assert counts(init(out="other")) == {"train": 8, "eval": 4}
+
+
 def test_two_parts_are_for_training_and_scoring_unless_a_new_split_is_asked_for(data, init):
     photos = [data.draw(number) for number in range(12)]
     by_folders(data, {"train": photos[:10], "test": photos[10:]})

@@ -373,3 +373,12 @@ def test_a_run_longer_than_the_time_limit(run, job):
     assert re.search(r"Set timeout to \d+s", finding["fix"])
     job.edit("num_steps: 3", "")
     assert "paid for until" in run(text, folder=job.folder).finding("job-time")["message"]
+
+
+def test_time_is_held_against_the_time_limit_without_a_forecast(run, job):
+    job.edit("num_steps: 3", "")
+    timed = YAML.replace("- train", "- train\n        - --time={}")
+    assert run(timed.format("3h"), folder=job.folder).finding("job-time")["severity"] == "error"
+    assert not run(timed.format("1h"), folder=job.folder).findings("job-time")
+    plan = run(vertex(), "--time=2h", command="plan", folder=job.folder).json
+    assert plan["total_seconds"] == pytest.approx(7200, rel=0.01)

@@ -74,7 +74,7 @@ def test_what_is_sent_trains_elsewhere_as_it_does_here(job, submit, storage, tmp
     request = submit("--num_train_steps=4").json["request"]
     job.train(flip, "--num_train_steps=4", "--seed=5")
     job.folder = job.folder.rename(tmp_path / "moved")
-    job.boxwright(*args_of(request), cwd=tmp_path)
+    job.boxwright(*args_of(request), "--device=cpu", cwd=tmp_path)
     storage.get_folder("gs://bucket/stage/model", job.folder / "cloud")
     here, there = job.saved(), job.saved("cloud")
     weights = [name for name in here if name.startswith("model/")]
@@ -87,7 +87,23 @@ def test_a_job_that_is_all_in_the_bucket_is_sent_as_it_is(job, submit, storage):
     args = ["train", "--pipeline_config_path=gs://bucket/job/pipeline.config", "--model_dir=gs://bucket/run"]
     (job.folder / "job.yaml").write_text(vertex(gpu_pool(args=args)))
     sent = submit().json
-    assert (args_of(sent["request"]), sent["uploads"]) == (args, [])
+    assert (args_of(sent["request"]), sent["uploads"]) == ([*args[:2], "--device=cuda", args[2]], [])
+
+
+def test_a_job_that_goes_by_the_clock_keeps_its_limit_of_steps(job, submit):
+    args = ["train", "pipeline.config", "--time=2h", "--num_train_steps=5", "--device=cpu"]
+    (job.folder / "job.yaml").write_text(vertex(gpu_pool(args=args)))
+    assert set(args[2:]) < set(args_of(submit("--dry_run").json["request"]))
+    assert "--num_train_steps=7" in args_of(submit("--dry_run", "--num_train_steps=7").json["request"])
+
+
+def test_a_job_that_only_scores_needs_its_checkpoint(job, submit, service, storage):
+    (job.folder / "job.yaml").write_text(vertex(gpu_pool(args=["eval", "--model_dir=gs://bucket/run"])))
+    assert submit(status=1).finding("checkpoint-not-found")
+    assert not service.jobs
+    job.train()
+    storage.put_folder("gs://bucket/run", job.folder / "run")
+    assert submit().json["job"]["state"] == "SUCCEEDED"
 
 
 def test_a_faulty_job_is_not_sent(job, submit, service, storage):

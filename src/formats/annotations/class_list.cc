@@ -77,6 +77,9 @@ class NamesReader : public YAML::EventHandler {
       if (!id || *id < 0)
         Refuse(path_, mark.line + 1, fmt::format("\"{}\" is not a class number", Shown(level.key)));
       AddName(list_, *id, text, path_, mark.line + 1);
+    } else if (const std::string& key = levels_[0].key;
+               levels_.size() <= 2 && !text.empty() && (key == "train" || key == "val" || key == "test")) {
+      list_.parts.emplace(key, text);
     }
     ++level.count;
   }

@@ -11,6 +11,8 @@ namespace boxwright {
 struct ClassList {
   std::map<int64_t, std::string> names;
   bool has_keypoints = false;
+  // A YAML file's folders or lists of photos, under "train", "val" and "test".
+  std::multimap<std::string, std::string> parts;
 };
 
 // One name a line, as in classes.txt and obj.names. Empty lines do not count.
