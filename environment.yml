@@ -5,11 +5,12 @@ channels:
   - nodefaults
 dependencies:
   # Tools
-  - gxx=14.4
+  - gxx=16.2
   - cmake=4.4
   - ninja=1.13
   - ccache=4.14
-  # Libraries
+  # Libraries. google-cloud-cpp's headers come no newer than 3.3, which holds back protobuf and so LibTorch,
+  # which holds back fmt.
   - libhwy=1.4
   - libprotobuf=6.33
   - libjpeg-turbo=3.2
@@ -27,6 +28,7 @@ dependencies:
   - yaml-cpp=0.8
   - libgoogle-cloud-storage-devel=3.3
   # Tests
+  # rapidcheck holds it back.
   - gtest=1.17
   - gmock=1.17
   - rapidcheck=2023.4

@@ -7,12 +7,16 @@ import argparse
 import csv
 import shutil
 import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from running import BOXWRIGHT, SHARED, run
+from running import BOXWRIGHT, SHARED, Run, run
 from trainers import aligned, require_known
 
 MAP = "DetectionBoxes_Precision/mAP"
+MAP_50 = f"{MAP}@.50IOU"
 # Each has VOC files and photos of the same names.
 FOLDERS = {"bccd": ("JPEGImages", "Annotations"), "raccoon": ("images", "annotations")}
 
@@ -25,25 +29,44 @@ def unseen_names(name: str) -> set[str]:
         return {Path(row["filename"]).stem for row in csv.DictReader(file)}
 
 
-def measure(name: str, time: str, threads: list[str], folder: Path) -> tuple[str, ...]:
+def set_aside(name: str, folder: Path) -> None:
+    """Copies a data set into photos/ and unseen/."""
     held = unseen_names(name)
     for part in ("photos", "unseen"):
         (folder / part).mkdir()
     for path in (path for part in FOLDERS[name] for path in (SHARED / "datasets" / name / part).iterdir()):
         shutil.copy(path, folder / ("unseen" if path.stem in held else "photos"))
-    run([BOXWRIGHT, "init", "photos", "--out=job", f"--time={time}", *threads, "--json"], folder)
-    trained = run(
-        [BOXWRIGHT, "train", "job/pipeline.config", "--model_dir=job/model", *threads, "--json"], folder
-    )
-    sources = ["--images=unseen", "--annotations=unseen"]
-    run([BOXWRIGHT, "convert", *sources, "--output=job/unseen.record", "--json"], folder)
-    config = (folder / "job/pipeline.config").read_text()
-    (folder / "unseen.config").write_text(config.replace("eval.record", "unseen.record"))
-    words = ["eval", "unseen.config", "--model_dir=job/model", "--checkpoint=best", "--json"]
-    scored = run([BOXWRIGHT, *words], folder).json
-    scores = (f"{scored['metrics'][tag]:.3f}" for tag in (f"{MAP}@.50IOU", MAP))
-    steps = f"{scored['step']} of {trained.json['step']}"
-    return name, time, f"{trained.seconds:.1f}", steps, f"{trained.peak_mib:.0f}", *scores
+
+
+@dataclass(frozen=True)
+class Trial:
+    init: Run
+    train: Run
+    score: Any  # What `eval` says of the best checkpoint.
+
+
+def try_out(name: str, time: str, threads: Sequence[str] = ()) -> Trial:
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+
+        def boxwright(*words: str) -> Run:
+            return run([BOXWRIGHT, *words, "--json"], folder)
+
+        set_aside(name, folder)
+        made = boxwright("init", "photos", "--out=job", f"--time={time}", *threads)
+        trained = boxwright("train", "job/pipeline.config", "--model_dir=job/model", *threads)
+        boxwright("convert", "--images=unseen", "--annotations=unseen", "--output=job/unseen.record")
+        config = (folder / "job/pipeline.config").read_text()
+        (folder / "unseen.config").write_text(config.replace("eval.record", "unseen.record"))
+        scored = boxwright("eval", "unseen.config", "--model_dir=job/model", "--checkpoint=best")
+        return Trial(made, trained, scored.json)
+
+
+def measure(name: str, time: str, threads: list[str]) -> tuple[str, ...]:
+    trial = try_out(name, time, threads)
+    scores = (f"{trial.score['metrics'][tag]:.3f}" for tag in (MAP_50, MAP))
+    steps = f"{trial.score['step']} of {trial.train.json['step']}"
+    return name, time, f"{trial.train.seconds:.1f}", steps, f"{trial.train.peak_mib:.0f}", *scores
 
 
 def main() -> None:
@@ -56,9 +79,7 @@ def main() -> None:
     threads = [f"--threads={args.threads}"] if args.threads else []
     rows: list[tuple[str, ...]] = [("data", "--time", "took, s", "best step", "peak MiB", "mAP@.50", "mAP")]
     for name in args.names or FOLDERS:
-        for time in args.time or ["10m"]:
-            with tempfile.TemporaryDirectory() as folder:
-                rows.append(measure(name, time, threads, Path(folder)))
+        rows += [measure(name, time, threads) for time in args.time or ["10m"]]
     print(aligned(rows, 1))
 
 

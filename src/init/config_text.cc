@@ -175,9 +175,11 @@ Values FasterRcnnValues(const Recipe& recipe) {
   constexpr double kBase = 256, kStep = 1.7, kLeastSide = 16;
   constexpr int64_t kFewestProposals = 40, kMostProposals = 300;
   std::vector<std::string> scales;
-  for (double side = std::max(recipe.anchors.smallest, kLeastSide);
-       scales.empty() || side < recipe.anchors.largest * std::sqrt(kStep); side *= kStep)
+  double side = std::max(recipe.anchors.smallest, kLeastSide);
+  while (scales.empty() || side < recipe.anchors.largest * std::sqrt(kStep)) {
     scales.push_back(Rounded(side / kBase));
+    side *= kStep;
+  }
   const bool is_resnet = recipe.model.weights == kResNet;
   return {{"$anchors", fmt::format("scales: [{}] aspect_ratios: [{}]", fmt::join(scales, ", "),
                                    fmt::join(recipe.anchors.shapes, ", "))},

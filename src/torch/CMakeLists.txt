@@ -4,7 +4,7 @@
 #
 # FOLDER holds LibTorch's include/ and lib/: .env-torch, or the folder of Python's torch package.
 # The result is build/lib/libboxwright_torch.so, where build/bin/boxwright looks for it.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(boxwright_torch LANGUAGES CXX)
 
 include(../../cmake/Language.cmake)
