@@ -26,6 +26,7 @@ dependencies:
   - libcurl=8.23
   - pugixml=1.15
   - yaml-cpp=0.8
+  - flatbuffers=25.12
   - libgoogle-cloud-storage-devel=3.3
   # Tests
   # rapidcheck holds it back.

@@ -37,14 +37,25 @@ def original(args: argparse.Namespace, folder: Path) -> Curve:
     def starting_from(weights: str | Path, kind: str) -> str:
         return f'train_config {{ fine_tune_checkpoint: "{weights}" fine_tune_checkpoint_type: "{kind}" }}'
 
-    flags = ["--num_train_steps=1", "--eval_every_n=0", "--config_override", starting_from(WEIGHTS, "detection")]
+    flags = [
+        "--num_train_steps=1",
+        "--eval_every_n=0",
+        "--config_override",
+        starting_from(WEIGHTS, "detection"),
+    ]
     run([BOXWRIGHT, "train", config, "--model_dir", folder / "start", *flags], data)
-    script, override = ROOT / "bench/peers/fine_tune_original.py", starting_from(folder / "start/ckpt-1", "detection")
+    script, override = (
+        ROOT / "bench/peers/fine_tune_original.py",
+        starting_from(folder / "start/ckpt-1", "detection"),
+    )
     python, start = peer_python("original"), time.time()
     run([python, "-B", script, config, override, folder / "model", str(args.limit)], data)
     for index in sorted(folder.glob("model/*.index"), key=lambda path: path.stat().st_mtime)[1:]:
         flags = [f"--model_dir={folder / index.stem}", f"--checkpoint={index.with_suffix('')}", "--json"]
-        yield index.stat().st_mtime - start, run([BOXWRIGHT, "eval", config, *flags], data).json["metrics"][MAP_50]
+        yield (
+            index.stat().st_mtime - start,
+            run([BOXWRIGHT, "eval", config, *flags], data).json["metrics"][MAP_50],
+        )
 
 
 def write_yolo_labels(voc: Path) -> None:
@@ -52,7 +63,9 @@ def write_yolo_labels(voc: Path) -> None:
     width, height = (float(root.findtext(f"size/{side}", "")) for side in ("width", "height"))
     lines = []
     for one in root.iter("object"):
-        x0, y0, x1, y1 = (float(one.findtext(f"bndbox/{key}", "")) for key in ("xmin", "ymin", "xmax", "ymax"))
+        x0, y0, x1, y1 = (
+            float(one.findtext(f"bndbox/{key}", "")) for key in ("xmin", "ymin", "xmax", "ymax")
+        )
         box = ((x0 + x1) / 2 / width, (y0 + y1) / 2 / height, (x1 - x0) / width, (y1 - y0) / height)
         if x1 > x0 and y1 > y0:
             lines.append(f"{CLASSES.index(one.findtext('name', ''))} {' '.join(map(str, box))}\n")
@@ -79,7 +92,9 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(TRAINERS)} (default: all)")
     parser.add_argument("--score", type=float, default=0.8, help="mAP@.50 (default 0.8)")
     parser.add_argument("--limit", type=int, default=600, help="seconds that each may train (default 600)")
-    parser.add_argument("--yolo", default="yolo26n.yaml", help="or the path of weights (default: random ones)")
+    parser.add_argument(
+        "--yolo", default="yolo26n.yaml", help="or the path of weights (default: random ones)"
+    )
     args = parser.parse_args()
     require_known(parser, args.names, TRAINERS)
     rows: list[tuple[str, ...]] = [("trainer", "seconds", "mAP@.50")]

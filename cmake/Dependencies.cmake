@@ -13,6 +13,7 @@ find_package(google_cloud_cpp_storage CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(indicators CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
+find_package(flatbuffers CONFIG REQUIRED)
 find_package(pugixml CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
 # These two come with google-cloud-cpp.

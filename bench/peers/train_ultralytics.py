@@ -40,7 +40,9 @@ def main() -> None:
     model.add_callback("on_train_start", lambda _: torch.set_num_threads(cores))
     model.add_callback("on_train_epoch_end", end_epoch)
     model.add_callback("on_fit_epoch_end", report)
-    model.train(data="data.yaml", imgsz=SIDE, time=float(seconds) / 3600, device="cpu", cache="ram", plots=False)
+    model.train(
+        data="data.yaml", imgsz=SIDE, time=float(seconds) / 3600, device="cpu", cache="ram", plots=False
+    )
 
 
 if __name__ == "__main__":

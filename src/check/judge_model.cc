@@ -26,7 +26,8 @@ class ModelJudge {
     if (options_.model_dir) Attempt([&] { OpenRun(options_.model_dir.value()); });
     if (!resumed_) Attempt([&] { OpenStartingWeights(); });
     Attempt([&] {
-      const std::unique_ptr<Detector> detector = MakeDetector(model_);
+      const std::unique_ptr<Detector> detector =
+          dialect_ ? MakeDetector(model_, *dialect_) : MakeDetector(model_);
       Attempt([&] { CompareWithWeights(detector->network()); });
       JudgeBatchNorm(detector->graph());
       Bind(detector->graph(), detector->MakeRequest(Task::kTrain, 1, LargestInput(model_.resizer, 1)));
@@ -47,7 +48,7 @@ class ModelJudge {
   void OpenRun(const std::string& model_dir) {
     resumed_ = files_.Resumable(model_dir);
     if (!resumed_) return;
-    model_.backbone().dialect = ReadDialect(*resumed_);
+    dialect_ = ReadDialect(*resumed_);
     Append(CompareWithRun(job_, model_dir), findings_);
   }
 
@@ -66,7 +67,7 @@ class ModelJudge {
            "Name a checkpoint of the zoo, or a backbone; see docs/starting-weights.md."});
     } else if (!WasReportedMissing(*weights)) {
       source_ = &files_.Weights(*weights, observer_);
-      model_.backbone().dialect = source_->dialect();
+      dialect_ = source_->dialect();
     }
   }
 
@@ -117,7 +118,8 @@ class ModelJudge {
   const CheckOptions& options_;
   StartingFiles& files_;
   Observer& observer_;
-  ModelSettings model_;
+  const ModelSettings& model_;
+  std::optional<Dialect> dialect_;  // That of the weights.
   const CheckpointReader* resumed_ = nullptr;
   const WeightSource* source_ = nullptr;
   Findings findings_;

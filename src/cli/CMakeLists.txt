@@ -1,5 +1,5 @@
 boxwright_room(cli USES base detection graph cpu storage workers formats imaging models engine config train
-                        check plan prepare init cloud
+                        check plan export prepare init cloud
                PRIVATE CLI11::CLI11 indicators::indicators nlohmann_json::nlohmann_json)
 target_compile_definitions(boxwright_cli PRIVATE BOXWRIGHT_VERSION="${PROJECT_VERSION}")
 # Nothing here takes time but compiling it.

@@ -12,6 +12,7 @@
 #include "base/spelling.h"
 #include "cli/cloud_flags.h"
 #include "cli/convert_flags.h"
+#include "cli/export_flags.h"
 #include "cli/guidance.h"
 #include "cli/init_flags.h"
 #include "cli/saved_flags.h"
@@ -28,8 +29,9 @@ const std::string kNoEffect = "No effect";
 // Two of the original's spellings that CLI11 would misread: in "--use_tpu true" the word would pass for a
 // file's name, and "--model_dir=" would take the next word as its value.
 std::vector<std::string> Respelled(std::span<const std::string> words) {
-  static const std::set<std::string> kSwitches = {"--use_tpu", "--record_summaries", "--eval_on_train_data",
-                                                  "--alsologtostderr", "--logtostderr"};
+  static const std::set<std::string> kSwitches = {
+      "--use_tpu",     "--record_summaries",    "--eval_on_train_data", "--alsologtostderr",
+      "--logtostderr", "--ssd_use_regular_nms", "--use_side_inputs"};
   static const std::set<std::string> kValues = {"true", "false", "True", "False"};
   std::vector<std::string> respelled;
   for (const std::string& word : words) {
@@ -61,6 +63,7 @@ class Parser {
     AddTrain(*app_.add_subcommand("train", "Train a detector, or resume a run"));
     AddEval(*app_.add_subcommand("eval", "Score a checkpoint"));
     AddDetect(*app_.add_subcommand("detect", "Find objects in photos"));
+    AddExport(*app_.add_subcommand("export", "Write a detector as a SavedModel, for ONNX or for TFLite"));
     AddSubmit(*app_.add_subcommand("submit", "Check a cloud job, start it on Vertex AI and follow it"));
     for (CLI::App* app : app_.get_subcommands({})) app->footer(ExamplesOf(app->get_name()));
     app_.footer(ExamplesOf(""));
@@ -138,6 +141,7 @@ class Parser {
       arguments_.command = init_;
       return std::move(arguments_);
     }
+    if (command().get_name() == "export") return FinishExport(typed.command());
     const bool checks = command().get_name() == "check";
     const bool plans = command().get_name() == "plan";
     if (HasJobFile()) {
@@ -193,6 +197,34 @@ class Parser {
   void AddInit(CLI::App& app) {
     AddInitFlags(app, init_);
     AddThreadsAndJson(app);
+  }
+
+  void AddExport(CLI::App& app) {
+    app.add_option("config,--pipeline_config_path", arguments_.config_path,
+                   "The pipeline.config (the one in the run's folder)")
+        ->transform(Path());
+    app.add_option("--trained_checkpoint_dir,--model_dir", export_.model_dir, "The folder of a training run")
+        ->required()
+        ->transform(Path());
+    AddExportFlags(app, export_);
+    AddOverride(app);
+    AddThreadsAndJson(app);
+    app.add_flag("--use_side_inputs,!--nouse_side_inputs", use_side_inputs_, "Only false")
+        ->group(kOriginalsFlags);
+    app.add_flag("--alsologtostderr,--logtostderr", "Messages always go there")->group(kOriginalsFlags);
+  }
+
+  Arguments FinishExport(const CLI::App& typed) {
+    Refuse(use_side_inputs_, "--use_side_inputs", "a model with side inputs", "Leave it out.");
+    const auto has = [&](auto... formats) { return (export_.formats.contains(formats) || ...); };
+    ReportIdle(typed, !has(ExportFormat::kTflite, ExportFormat::kTfliteInt8),
+               {"--max_detections", "--ssd_use_regular_nms"}, "it is for --format tflite");
+    ReportIdle(typed, !has(ExportFormat::kSavedModel, ExportFormat::kOnnx), {"--input_type"},
+               "a TFLite model takes resized pixels");
+    arguments_.config_override = fmt::to_string(fmt::join(overrides_, "\n"));
+    export_.machine = machine_;
+    arguments_.command = export_;
+    return std::move(arguments_);
   }
 
   void AddConvert(CLI::App& app) {
@@ -343,15 +375,20 @@ class Parser {
     if (app.get_option_no_throw("--seed") == nullptr) app.add_option("--seed", train_.seed, kNoEffect);
   }
 
+  void ReportIdle(const CLI::App& command, bool is_idle, std::initializer_list<const char*> names,
+                  std::string_view reason) {
+    for (const char* name : names) {
+      const CLI::Option* option = command.get_option_no_throw(name);
+      if (!is_idle || option == nullptr || option->count() == 0) continue;
+      arguments_.findings.push_back({Severity::kAdvice, "flag-no-effect", name,
+                                     fmt::format("has no effect: {}", reason), "Leave it out."});
+    }
+  }
+
   // Accepted, so that the original's command lines work.
   void ReportIdleFlags(const CLI::App& command, bool trains) {
     const auto idle = [&](bool is_idle, std::initializer_list<const char*> names, std::string_view reason) {
-      for (const char* name : names) {
-        const CLI::Option* option = command.get_option_no_throw(name);
-        if (!is_idle || option == nullptr || option->count() == 0) continue;
-        arguments_.findings.push_back({Severity::kAdvice, "flag-no-effect", name,
-                                       fmt::format("has no effect: {}", reason), "Leave it out."});
-      }
+      ReportIdle(command, is_idle, names, reason);
     };
     idle(true, {"--tpu_name"}, "there are no TPUs");
     idle(true, {"--eval_on_train_data", "--sample_1_of_n_eval_on_train_examples"},
@@ -427,12 +464,13 @@ class Parser {
   TrainOptions train_;
   ScoreOptions score_;
   DetectOptions detect_;
+  ExportOptions export_;
   MachineOptions machine_;
   std::string model_dir_, precision_;
   std::vector<std::string> overrides_;
   std::optional<std::string> memory_, gpu_memory_;
   std::optional<int64_t> steps_;
-  bool use_tpu_ = false;
+  bool use_tpu_ = false, use_side_inputs_ = false;
 };
 
 }  // namespace

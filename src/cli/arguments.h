@@ -8,6 +8,7 @@
 
 #include "check/check.h"
 #include "cloud/submit.h"
+#include "export/export.h"
 #include "init/init.h"
 #include "plan/plan.h"
 #include "prepare/convert.h"
@@ -24,9 +25,9 @@ struct CloudArguments {
 
 struct Arguments {
   std::variant<TrainOptions, ScoreOptions, DetectOptions, ConvertOptions, CheckOptions, PlanOptions,
-               InitOptions>
+               InitOptions, ExportOptions>
       command;
-  std::string config_path;              // May be empty for `detect`.
+  std::string config_path;              // May be empty for `detect` and `export`.
   std::optional<CloudArguments> cloud;  // With --job, which the other flags then amend.
   std::string config_override;
   std::optional<int64_t> sample_1_of_n_eval_examples;

@@ -1,5 +1,7 @@
 #include "cli/commands.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <iostream>
@@ -9,6 +11,7 @@
 #include "cli/arguments.h"
 #include "cli/cloud_commands.h"
 #include "cli/console.h"
+#include "cli/export_report.h"
 #include "cli/failure.h"
 #include "cli/guidance.h"
 #include "cli/json.h"
@@ -28,6 +31,10 @@ void SampleEvaluation(const Arguments& arguments, Job& job) {
   if (job.eval_input && arguments.sample_1_of_n_eval_examples) {
     job.eval_input->sample_1_of_n_examples = *arguments.sample_1_of_n_eval_examples;
   }
+}
+
+std::string ConfigOf(const Arguments& arguments, const std::string& model_dir) {
+  return arguments.config_path.empty() ? ConfigOfModel(model_dir) : arguments.config_path;
 }
 
 class Command {
@@ -187,9 +194,8 @@ class Command {
   }
 
   void Run(const Arguments& arguments, const DetectOptions& options) {
-    const std::string config =
-        arguments.config_path.empty() ? ConfigOfModel(options.model_dir) : arguments.config_path;
-    const Job job = LoadJob(config, arguments.config_override, Purpose::kDetect);
+    const Job job =
+        LoadJob(ConfigOf(arguments, options.model_dir), arguments.config_override, Purpose::kDetect);
     console_.Report(job.findings);
     document_["images"] = Json::array();
     document_["precision"] = Name(options.machine.ChosenPrecision());
@@ -197,6 +203,20 @@ class Command {
       if (json_) document_["images"].push_back(ToJson(result, job.labels));
       Print(DetectionLines(result, job.labels));
     });
+  }
+
+  void Run(const Arguments& arguments, const ExportOptions& options) {
+    document_["files"] = Json::array();
+    const std::string config = ConfigOf(arguments, options.model_dir);
+    const bool calibrates = options.formats.contains(ExportFormat::kTfliteInt8);
+    const Job job =
+        LoadJob(config, arguments.config_override, calibrates ? Purpose::kResume : Purpose::kDetect);
+    console_.Report(job.findings);
+    const std::vector<std::string> files = Export(job, config, options, console_);
+    if (files.empty()) return;
+    document_["files"] = files;
+    console_.Say(fmt::format("Wrote {}.", fmt::join(files, ", ")));
+    Print(ExportExamples(options));
   }
 
   void Run(const Arguments& arguments, const ConvertOptions& options) {

@@ -48,6 +48,10 @@ std::string ExamplesOf(const std::string& command) {
   boxwright eval pipeline.config --model_dir model
   boxwright eval pipeline.config --model_dir model --checkpoint best
   boxwright eval pipeline.config --model_dir model --checkpoint_dir model)"},
+                                                               {"export", R"(
+  boxwright export --model_dir model --out exported --format saved_model,onnx
+  boxwright export --model_dir model --out exported --format tflite_int8 --max_detections 25
+  boxwright export pipeline.config --trained_checkpoint_dir model --output_directory exported)"},
                                                                {"detect", R"(
   boxwright detect --model_dir model photo.jpg
   boxwright detect --model_dir model photos --min_score 0.5 --out drawn)"},
@@ -71,6 +75,7 @@ std::string NextStep(const Arguments& arguments) {
           [&](const PlanOptions& plan) { return Training(config, plan.model_dir); },
           [](const TrainOptions& train) { return Detecting(train.model_dir); },
           [](const ScoreOptions& score) { return Detecting(score.checkpoint_dir.value_or(score.model_dir)); },
+          [](const ExportOptions&) { return std::string("run it from your own program"); },
           [](const DetectOptions& detect) {
             return detect.out ? "look at the photos in " + *detect.out : "add --out drawn, to see the boxes";
           }},

@@ -29,6 +29,13 @@ void AddLayerAliases(const Variable& variable, CheckpointWriter& checkpoint) {
   checkpoint.AddAlias(layer, "layer-" + layer.substr(kLayers.size()));
 }
 
+void AddWeights(const Graph& graph, std::span<const float> weights, CheckpointWriter& checkpoint) {
+  for (const Variable& variable : graph.variables()) {
+    checkpoint.Add(variable.path, variable.shape, variable.In(weights));
+    AddLayerAliases(variable, checkpoint);
+  }
+}
+
 // Returns whether the checkpoint has the slot for any variable. Those without keep their values.
 bool ReadSlot(const CheckpointReader& checkpoint, const Graph& graph, std::string_view optimizer,
               std::string_view name, std::span<float> values) {
@@ -80,9 +87,8 @@ std::string SaveState(const std::string& folder, const Graph& graph, const Train
                       const RunRecord& record, const std::vector<std::string>& spared) {
   const std::string_view optimizer = state.averages ? kWrappedOptimizer : kOptimizer;
   CheckpointWriter checkpoint;
+  AddWeights(graph, state.weights.span(), checkpoint);
   for (const Variable& variable : graph.variables()) {
-    checkpoint.Add(variable.path, variable.shape, variable.In(state.weights.span()));
-    AddLayerAliases(variable, checkpoint);
     if (!IsTrained(variable)) continue;
     for (const Optimizer::Slot& slot : state.optimizer.slots()) {
       checkpoint.AddSlot(optimizer, variable.path, slot.name, variable.shape,
@@ -102,6 +108,15 @@ std::string SaveState(const std::string& folder, const Graph& graph, const Train
   checkpoint.AddInt64("save_counter", NextCheckpointNumber(folder));
   AddRunRecord(record, checkpoint);
   return PublishCheckpoint(folder, checkpoint, kCheckpointsKept, spared);
+}
+
+void SaveWeights(const std::string& folder, const Graph& graph, std::span<const float> weights,
+                 const std::optional<RunRecord>& record) {
+  CheckpointWriter checkpoint;
+  AddWeights(graph, weights, checkpoint);
+  checkpoint.AddInt64("save_counter", 1);
+  if (record) AddRunRecord(*record, checkpoint);
+  PublishExported(folder, checkpoint);
 }
 
 std::optional<int64_t> ReadStep(const CheckpointReader& checkpoint) {
@@ -163,6 +178,8 @@ Findings RestoreWeights(const CheckpointReader& checkpoint, const Graph& graph, 
   for (const Variable& variable : graph.variables())
     checkpoint.Read(*checkpoint.Find(variable.path), variable.In(weights));
   if (!averages || ReadSlot(checkpoint, graph, kOptimizer, kAverageSlot, weights)) return {};
+  // An export has the averages in the weights' place.
+  if (ReadRunRecord(checkpoint) && !ReadStep(checkpoint)) return {};
   return {{Severity::kWarning, "checkpoint-no-averages", checkpoint.prefix(),
            "it holds no moving averages, so the weights themselves are used",
            "Set use_moving_averages: false in eval_config."}};

@@ -15,6 +15,11 @@ namespace boxwright {
 std::string SaveState(const std::string& folder, const Graph& graph, const TrainingState& state,
                       const RunRecord& record, const std::vector<std::string>& spared = {});
 
+// Writes the weights alone as the folder's one checkpoint, as the original's exporter does. The record is
+// that of the run they come from.
+void SaveWeights(const std::string& folder, const Graph& graph, std::span<const float> weights,
+                 const std::optional<RunRecord>& record);
+
 // None for a checkpoint of weights alone, such as those of the model zoo.
 std::optional<int64_t> ReadStep(const CheckpointReader& checkpoint);
 // The dialect that a model must be built in to use the weights.

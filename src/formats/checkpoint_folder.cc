@@ -184,6 +184,13 @@ std::string ResolveCheckpoint(const std::string& path) {
 
 int64_t NextCheckpointNumber(const std::string& folder) { return NumberAfter(ReadState(folder), folder); }
 
+void PublishExported(const std::string& folder, const CheckpointWriter& checkpoint) {
+  MakeFolders(folder);
+  const Saved saved = {NumberedPrefix(folder, 0), UnixTime()};
+  checkpoint.Write(saved.prefix);
+  WriteState(folder, {&saved, 1});
+}
+
 std::string PublishCheckpoint(const std::string& folder, const CheckpointWriter& checkpoint, int keep,
                               const std::vector<std::string>& spared) {
   Require(keep >= 1, "a folder keeps at least one checkpoint");

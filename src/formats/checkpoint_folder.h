@@ -39,4 +39,7 @@ inline constexpr int kCheckpointsKept = 7;
 std::string PublishCheckpoint(const std::string& folder, const CheckpointWriter& checkpoint,
                               int keep = kCheckpointsKept, const std::vector<std::string>& spared = {});
 
+// Writes ckpt-0, in place of any that is there, and a state file that names it alone.
+void PublishExported(const std::string& folder, const CheckpointWriter& checkpoint);
+
 }  // namespace boxwright

@@ -51,6 +51,16 @@ std::unique_ptr<Detector> MakeDetector(const ModelSettings& settings) {
                         settings.labels_per_box);
 }
 
+// GCC takes the alternatives that a copied variant does not hold for uninitialised.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+std::unique_ptr<Detector> MakeDetector(const ModelSettings& settings, Dialect dialect) {
+  ModelSettings changed = settings;
+  changed.backbone().dialect = dialect;
+  return MakeDetector(changed);
+}
+#pragma GCC diagnostic pop
+
 std::vector<std::vector<Detection>> FetchDetections(Executor& executor, Value nms) {
   const std::span<const float> values = executor.Fetch(nms);
   const Shape& shape = executor.shape(nms);

@@ -60,6 +60,8 @@ class Detector {
   const Graph& graph() const { return network_.graph; }
   void Freeze(VariableId id) { network_.graph.Freeze(id); }
 
+  // For an input of this size: how many pixels make 1 in the graph's boxes.
+  virtual Size WindowUnit(Size size) const = 0;
   virtual Request MakeRequest(Task task, int64_t images, Size size) const = 0;
   // The executor must be of MakeRequest's request, to which results may be added, and have begun a pass.
   virtual Outcome Forward(Task task, const Images& images, Executor& executor, ThreadPool& pool,
@@ -76,7 +78,7 @@ class Detector {
   Request StartRequest(Task task, int64_t images, Size size) const;
   // The rows of each image in a value [batch, rows, columns].
   int64_t RowCount(Request request, Value value) const;
-  // `unit` is the size that the windows are measured in.
+  // `unit` is WindowUnit's.
   Outcome StartPass(const Images& images, Size unit, Executor& executor) const;
 
  private:
@@ -85,6 +87,8 @@ class Detector {
 };
 
 std::unique_ptr<Detector> MakeDetector(const ModelSettings& settings);
+// In another dialect than the settings' own.
+std::unique_ptr<Detector> MakeDetector(const ModelSettings& settings, Dialect dialect);
 
 // For each image, the rows of an op::Nms's result that are not padding.
 std::vector<std::vector<Detection>> FetchDetections(Executor& executor, Value nms);

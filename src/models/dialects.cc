@@ -30,12 +30,11 @@ bool ComputeAlike(const Node& a, const Node& b) {
 
 }  // namespace
 
-bool AgreesWithOriginal(const Network& network, ModelSettings settings) {
+bool AgreesWithOriginal(const Network& network, const ModelSettings& model) {
   // At stride 8 the original refuses a ResNet, and fails in the second stage of Inception-ResNet.
-  const auto* faster_rcnn = std::get_if<FasterRcnnSettings>(&settings.detector);
+  const auto* faster_rcnn = std::get_if<FasterRcnnSettings>(&model.detector);
   if (faster_rcnn != nullptr && faster_rcnn->stride == 8) return false;
-  settings.backbone().dialect = Dialect::kKeras;
-  const std::unique_ptr<Detector> original = MakeDetector(settings);
+  const std::unique_ptr<Detector> original = MakeDetector(model, Dialect::kKeras);
   return network.scaling == original->network().scaling &&
          std::ranges::equal(network.graph.nodes(), original->graph().nodes(), ComputeAlike);
 }

@@ -32,6 +32,8 @@ class FasterRcnn final : public Detector {
     AddSecondStage(features, settings, labels_per_box);
   }
 
+  Size WindowUnit(Size) const override { return {1, 1}; }
+
   Request MakeRequest(Task task, int64_t images, Size size) const override {
     Request request = StartRequest(task, images, size);
     if (task != Task::kTrain) request.results.push_back(detections_);
@@ -45,7 +47,7 @@ class FasterRcnn final : public Detector {
 
   Outcome Forward(Task task, const Images& images, Executor& executor, ThreadPool& pool,
                   Random random) const override {
-    Outcome outcome = StartPass(images, {1, 1}, executor);
+    Outcome outcome = StartPass(images, WindowUnit(images.size), executor);
     if (task != Task::kTrain) outcome.detections = FetchDetections(executor, detections_);
     if (task == Task::kDetect) return outcome;
 

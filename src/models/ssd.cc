@@ -47,6 +47,8 @@ class Ssd final : public Detector {
                               {"class_logits", predictions_.logits}});
   }
 
+  Size WindowUnit(Size size) const override { return size; }
+
   Request MakeRequest(Task task, int64_t images, Size size) const override {
     Request request = StartRequest(task, images, Padded(size));
     request.feeds[frame_] = {images, size.height, size.width, 3};
@@ -95,12 +97,12 @@ class Ssd final : public Detector {
 
   Outcome Start(const Images& images, Executor& executor, ThreadPool& pool) const {
     if (frame_ != network().image) executor.Feed(frame_, images.pixels);
-    if (Padded(images.size) == images.size) return StartPass(images, images.size, executor);
+    if (Padded(images.size) == images.size) return StartPass(images, WindowUnit(images.size), executor);
     Images padded = images;
     padded.size = Padded(images.size);
     Pages pixels = PaddedPixels(images, padded.size, pool);
     padded.pixels = pixels.span();
-    Outcome outcome = StartPass(padded, images.size, executor);
+    Outcome outcome = StartPass(padded, WindowUnit(images.size), executor);
     outcome.padded_pixels = std::move(pixels);
     return outcome;
   }

@@ -12,11 +12,6 @@ namespace {
 // A lane shares its loops with no other thread, so they are cut as little as can be.
 constexpr int kPiecesOfLane = 4;
 
-std::unique_ptr<Detector> MakeInDialect(ModelSettings model, Dialect dialect) {
-  model.backbone().dialect = dialect;
-  return MakeDetector(model);
-}
-
 std::unique_ptr<Device> MakeDevice(ThreadPool& pool, const MachineOptions& machine, int pieces) {
   if (machine.gpu) return machine.gpu->MakeDevice(pool, machine.ChosenPrecision());
   if (machine.instruction_set) cpu::LimitInstructionSet(*machine.instruction_set);
@@ -39,18 +34,18 @@ int64_t MachineOptions::Budget() const {
   return (memory_bytes ? *memory_bytes : BudgetWithin(AvailableBytes())) / workers_here;
 }
 
-Rig::Rig(ModelSettings model, Dialect dialect, const MachineOptions& machine, int pieces)
+Rig::Rig(const ModelSettings& model, Dialect dialect, const MachineOptions& machine, int pieces)
     : workers_(machine.workers),
       budget_(machine.Budget()),
       gpu_(machine.gpu),
       precision_(machine.ChosenPrecision()),
       pool_(machine.ThreadCount()),
-      detector_(MakeInDialect(std::move(model), dialect)),
+      detector_(MakeDetector(model, dialect)),
       device_(MakeDevice(pool_, machine, pieces)),
       runner_(*detector_, *device_, pool_, LaneMaker(machine)) {}
 
-Rig::Rig(ModelSettings model, Dialect dialect, const MachineOptions& machine)
-    : Rig(std::move(model), dialect, machine, cpu::Tuning::PiecesFor(machine.ThreadCount())) {}
+Rig::Rig(const ModelSettings& model, Dialect dialect, const MachineOptions& machine)
+    : Rig(model, dialect, machine, cpu::Tuning::PiecesFor(machine.ThreadCount())) {}
 
 bool Rig::EmulatesPrecision() const {
   return !gpu_ && precision_ == Precision::kBf16 &&

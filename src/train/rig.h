@@ -36,9 +36,9 @@ constexpr int64_t BudgetWithin(int64_t available_bytes) { return available_bytes
 // A detector with the threads, the device and the memory budget that it runs in.
 class Rig {
  public:
-  Rig(ModelSettings model, Dialect dialect, const MachineOptions& machine, int pieces);
+  Rig(const ModelSettings& model, Dialect dialect, const MachineOptions& machine, int pieces);
   // For results that need not repeat those of another run.
-  Rig(ModelSettings model, Dialect dialect, const MachineOptions& machine);
+  Rig(const ModelSettings& model, Dialect dialect, const MachineOptions& machine);
 
   Detector& detector() { return *detector_; }
   const Graph& graph() const { return detector_->graph(); }

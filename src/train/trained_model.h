@@ -21,6 +21,7 @@ class TrainedModel {
     observer.Report(RestoreWeights(checkpoint, rig_.graph(), job.eval.use_moving_averages, weights_.span()));
   }
 
+  Rig& rig() { return rig_; }
   const Rig& rig() const { return rig_; }
   Runner& runner() { return rig_.runner(); }
   std::span<const float> weights() const { return weights_.span(); }

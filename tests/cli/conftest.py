@@ -97,6 +97,11 @@ def torch_python():
 
 
 @pytest.fixture(scope="session")
+def runtimes_python():
+    return named_program("BOXWRIGHT_RUNTIMES_PYTHON", "./run test")
+
+
+@pytest.fixture(scope="session")
 def vertex_python():
     return named_program("BOXWRIGHT_VERTEX_PYTHON", "./run test --full")
 

@@ -199,7 +199,7 @@ TEST(Codec, CountsTheCoefficientsOfAProgressiveFile) {
 TEST(Codec, ReducesOnlyLargeJpegFilesThatAreShrunkEnough) {
   const Image large({2100, 2000});
   const std::string jpeg = EncodeJpeg(large);
-  for (const auto [shrink, reduction] : {std::pair(0.5F, 1), {3.9F, 1}, {4, 2}, {15.9F, 4}, {100, 8}})
+  for (const auto& [shrink, reduction] : {std::pair(0.5F, 1), {3.9F, 1}, {4, 2}, {15.9F, 4}, {100, 8}})
     EXPECT_EQ(ReductionFor(jpeg, "", shrink), reduction);
   EXPECT_EQ(ReductionFor(EncodePng(large), "", 100), 1);
   EXPECT_EQ(ReductionFor(EncodeJpeg(Image({1080, 1920})), "", 100), 1);

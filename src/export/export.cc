@@ -1,0 +1,129 @@
+#include "export/export.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "export/onnx.h"
+#include "export/saved_model.h"
+#include "storage/files.h"
+#include "train/best_checkpoint.h"
+#include "train/model_folder.h"
+#include "train/trained_model.h"
+
+namespace boxwright {
+namespace {
+
+using exporting::Inference;
+using exporting::InputType;
+
+constexpr std::array kNames = {"saved_model", "model.onnx", "model.tflite", "model_int8.tflite"};
+
+void RequireExportable(const Job& job, const Inference& inference, const ExportOptions& options) {
+  Findings faults;
+  const auto refuse = [&](bool is_wrong, std::string where, const char* cause, const char* fix) {
+    if (is_wrong) faults.push_back({Severity::kError, "export-unsupported", std::move(where), cause, fix});
+  };
+  const bool has_onnx = options.formats.contains(ExportFormat::kOnnx);
+  const bool has_tflite =
+      options.formats.contains(ExportFormat::kTflite) || options.formats.contains(ExportFormat::kTfliteInt8);
+  const bool has_two_stages = inference.Find<op::CropAndResize>() != nullptr;
+  const Resizer& resizer = inference.resizer;
+  const std::string resizer_place = ModelPlace(job, "image_resizer");
+  refuse(has_tflite && has_two_stages, "--format",
+         "TFLite's detection op is for SSD, and this is a Faster R-CNN",
+         "Give --format onnx or saved_model.");
+  refuse(has_tflite && !has_two_stages && resizer.kind != Resizer::Kind::kFixedShape, resizer_place,
+         "TFLite needs a fixed_shape_resizer",
+         "Give one with --config_override, or --format onnx or saved_model.");
+  refuse(!has_tflite && !has_two_stages && !resizer.FixedSize(), resizer_place,
+         "an exported SSD needs an input of one size, for its anchors",
+         "Set pad_to_max_dimension: true with --config_override.");
+  refuse(has_onnx && resizer.method == ResizeMethod::kArea, resizer_place, "ONNX cannot resize by AREA",
+         "Set resize_method: BILINEAR with --config_override, or give --format saved_model.");
+  refuse(has_onnx && options.input_type != InputType::kImage && options.input_type != InputType::kFloatImage,
+         "--input_type", "ONNX takes pixels, not encoded photos",
+         "Give image_tensor or float_image_tensor, or --format saved_model.");
+  ThrowIfErrors(faults);
+}
+
+std::string LabelLines(const Job& job) {
+  std::string lines;
+  for (int id = 1; id <= job.model.num_classes; ++id) {
+    std::string name = job.labels.NameOf(id);
+    std::ranges::replace_if(name, [](char c) { return c == '\n' || c == '\r'; }, ' ');
+    lines += name + '\n';
+  }
+  return lines;
+}
+
+Findings LeftOver(const ExportOptions& options) {
+  Findings findings;
+  for (int index = 0; index < std::ssize(kNames); ++index) {
+    const auto format = static_cast<ExportFormat>(index);
+    if (options.formats.contains(format) || !Exists(PathOf(format, options.out))) continue;
+    findings.push_back({Severity::kWarning, "export-left-over", PathOf(format, options.out),
+                        "it is from an earlier export, and may have other weights or labels",
+                        "Remove it, or name its format in --format too."});
+  }
+  return findings;
+}
+
+}  // namespace
+
+std::string PathOf(ExportFormat format, const std::string& out) {
+  return JoinPath(out, kNames.at(std::to_underlying(format)));
+}
+
+std::string LabelsPath(const std::string& out) { return JoinPath(out, "labels.txt"); }
+
+std::vector<std::string> Export(const Job& job, const std::string& config_path, const ExportOptions& options,
+                                Observer& observer) {
+  const std::string weights_folder = JoinPath(options.out, "checkpoint");
+  if (IsFile(weights_folder) ||
+      (IsFolder(weights_folder) && !Glob(JoinPath(weights_folder, "ckpt-[1-9]*")).empty())) {
+    throw Error("export-folder", options.out, "it holds the checkpoints of a training run",
+                "Give --output_directory another folder, such as one within this.");
+  }
+  const CheckpointReader checkpoint(ChooseCheckpoint(options.model_dir, options.checkpoint, observer));
+  if (IsFolder(options.model_dir)) observer.Report(CompareWithRun(job, options.model_dir));
+  TrainedModel model(job, checkpoint, options.machine, observer);
+  if (!std::ranges::all_of(model.weights(), [](float weight) { return std::isfinite(weight); })) {
+    throw Error("weights-not-finite", checkpoint.prefix(), "some of its weights are NaN or infinite",
+                "Name an earlier checkpoint with --checkpoint.");
+  }
+  const Inference inference(model.runner().detector(), model.weights(), job.model.resizer);
+  RequireExportable(job, inference, options);
+  std::optional<exporting::Calibration> calibration;
+  if (options.formats.contains(ExportFormat::kTfliteInt8))
+    calibration = Calibrate(inference, model.weights(), job.train_input, model.rig(), observer);
+  if (observer.ShouldStop()) return {};
+
+  MakeFolders(options.out);
+  const std::string labels = LabelLines(job);
+  std::vector<std::string> files;
+  for (const ExportFormat format : options.formats) {
+    const std::string& path = files.emplace_back(PathOf(format, options.out));
+    if (format == ExportFormat::kSavedModel) {
+      WriteSavedModel(inference, options.input_type, path);
+    } else if (format == ExportFormat::kOnnx) {
+      WriteFile(path, OnnxFile(inference, options.input_type, labels));
+    } else {
+      const bool is_int8 = format == ExportFormat::kTfliteInt8;
+      WriteFile(path,
+                TfliteFile(inference, options.tflite, is_int8 ? &calibration.value() : nullptr, labels));
+    }
+  }
+  WriteFile(files.emplace_back(LabelsPath(options.out)), labels);
+  SaveWeights(files.emplace_back(weights_folder), model.rig().graph(), model.weights(),
+              ReadRunRecord(checkpoint));
+  SaveJobFiles(job, config_path, options.out);
+  files.push_back(ConfigOfModel(options.out));
+  observer.Report(LeftOver(options));
+  return files;
+}
+
+}  // namespace boxwright
