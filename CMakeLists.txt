@@ -13,13 +13,14 @@ include(cmake/Rooms.cmake)
 # A room may use only the rooms before it. src/torch is a project of its own.
 set(BOXWRIGHT_ROOMS
     base detection graph cpu storage workers formats imaging models data engine config report train
-    check plan export prepare init cloud cli)
+    check plan export prepare init cloud cli api)
 
 foreach(room IN LISTS BOXWRIGHT_ROOMS)
   add_subdirectory(src/${room})
 endforeach()
 
 add_subdirectory(tools)
+include(cmake/Install.cmake)
 
 if(BOXWRIGHT_TESTS)
   enable_testing()

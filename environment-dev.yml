@@ -26,5 +26,7 @@ dependencies:
   - ruff=0.16
   - shellcheck=0.11
   - pip:
+      # For the Python package. conda-forge's is older.
+      - nanobind==3.1.*
       # A Cloud Storage that is not our own fake. conda-forge has none.
       - gcp-storage-emulator==2026.7.19

@@ -13,5 +13,9 @@ add_executable(boxwright-parity ${parity_sources})
 target_compile_options(boxwright-parity PRIVATE -O1)
 target_link_libraries(boxwright-parity PRIVATE boxwright_train)
 
+# So that it is linted.
+add_executable(boxwright-example ${PROJECT_SOURCE_DIR}/examples/cpp/find_objects.cc)
+target_link_libraries(boxwright-example PRIVATE boxwright_api)
+
 add_executable(boxwright-bench-scoring ${PROJECT_SOURCE_DIR}/bench/scoring_driver.cc)
 target_link_libraries(boxwright-bench-scoring PRIVATE boxwright_detection)

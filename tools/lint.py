@@ -12,9 +12,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
-TREES = [BUILD, BUILD / "torch"]
+TREES = [BUILD, BUILD / "torch", BUILD / "python"]
 PASSED = BUILD / "clang-tidy-passed"
-SOURCE_FOLDERS = [ROOT / name for name in ("bench", "src", "tests", "tools")]
+SOURCE_FOLDERS = [ROOT / name for name in ("bench", "examples", "include", "python", "src", "tests", "tools")]
 SCRIPTS = [
     ROOT / name
     for name in ("run", ".ci/run", "bench/peers/install", "tools/gpu_check", "tools/parity/install_slim")
@@ -52,7 +52,7 @@ def included_files() -> dict[Path, list[Path]]:
     for tree in TREES:
         for paragraph in output("ninja", "-C", tree, "-t", "deps").strip().split("\n\n"):
             title, *names = paragraph.splitlines()
-            paths = (tree / name.strip() for name in names if not re.search(r"/\.env(-torch)?/", name))
+            paths = (tree / name.strip() for name in names if not re.search(r"/\.env(-torch|-dev)?/", name))
             included[tree / title.partition(": #deps")[0]] = sorted(paths)
     return included
 
@@ -68,7 +68,8 @@ def clang_tidy(files: list[Path], jobs: int) -> bool:
     ours = f"^{re.escape(str(ROOT))}/({'|'.join(folder.name for folder in SOURCE_FOLDERS)})/"
     flags = [f"--extra-arg={flag}" for flag in compiler_flags()]
     command = ["clang-tidy", "--quiet", f"--header-filter={ours}", *flags]
-    settings = [ROOT / "environment-dev.yml", ROOT / ".clang-tidy", *(ROOT / "tests").rglob(".clang-tidy")]
+    settings = [ROOT / ".clang-tidy", *(ROOT / "tests").rglob(".clang-tidy")]
+    version = output("clang-tidy", "--version").partition("Host")[0]
     # A file that both trees build is linted as the program's.
     entries = {
         Path(entry["file"]): entry
@@ -84,7 +85,7 @@ def clang_tidy(files: list[Path], jobs: int) -> bool:
             return False
         tree = Path(entries[file]["directory"])
         inputs = [*settings, *included[tree / entries[file]["output"]]]
-        state = repr((command, entries[file]["command"], [digest(path) for path in inputs]))
+        state = repr((version, command, entries[file]["command"], [digest(path) for path in inputs]))
         stamp = PASSED / hashlib.sha256(state.encode()).hexdigest()
         if stamp.exists():
             return True
@@ -107,7 +108,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--fix", action="store_true", help="reformat first")
     args = parser.parse_args()
-    cpp, python = sources(".cc", ".h"), sources(".py")
+    cpp, python = sources(".cc", ".h"), sources(".py", ".pyi")
     typed = [path for path in python if not path.is_relative_to(ROOT / "tests")]
     results = {
         "clang-format": run("clang-format", *(["-i"] if args.fix else ["--dry-run", "-Werror"]), *cpp),

@@ -9,6 +9,7 @@ import importlib
 import os
 import sys
 import time
+from pathlib import Path
 from typing import Any
 
 # FPNLite's. At its default of 640 an epoch takes four times as long.
@@ -18,7 +19,7 @@ SIDE = 320
 def main() -> None:
     start, scoring = time.perf_counter(), 0.0
     name, seconds = sys.argv[1:]
-    os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=os.getcwd())
+    os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=str(Path.cwd()))
     # It would take one thread less than there are cores.
     cores = len(os.sched_getaffinity(0))
     os.environ["OMP_NUM_THREADS"] = str(cores)

@@ -15,7 +15,7 @@ constexpr int kMaxSubjects = 20;
 }  // namespace
 
 bool HasErrors(const Findings& findings) {
-  return std::ranges::count(findings, Severity::kError, &Finding::severity) > 0;
+  return std::ranges::contains(findings, Severity::kError, &Finding::severity);
 }
 
 void Append(const Findings& more, Findings& findings) {

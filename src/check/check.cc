@@ -71,7 +71,7 @@ class Checker {
       // Training pads such a batch itself.
       const bool is_mended = options_.precedes_run && finding.code == "resizer-no-padding";
       if (finding.severity == Severity::kError &&
-          (is_mended || std::ranges::count(options_.allowed, finding.code) > 0))
+          (is_mended || std::ranges::contains(options_.allowed, finding.code)))
         finding.severity = Severity::kWarning;
     }
     Add(std::move(findings));
@@ -115,7 +115,7 @@ class Checker {
             "Set a fifth of the photos aside for one."}});
     }
     for (const std::string& code : options_.allowed) {
-      if (std::ranges::count(result_.findings, code, &Finding::code) > 0) continue;
+      if (std::ranges::contains(result_.findings, code, &Finding::code)) continue;
       result_.findings.push_back(
           {Severity::kAdvice, "flag-no-effect", "--allow",
            fmt::format("has no effect: nothing was found with the code {}", Shown(code)),

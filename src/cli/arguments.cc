@@ -11,6 +11,7 @@
 
 #include "base/spelling.h"
 #include "cli/cloud_flags.h"
+#include "cli/completion.h"
 #include "cli/convert_flags.h"
 #include "cli/export_flags.h"
 #include "cli/guidance.h"
@@ -53,6 +54,12 @@ class Parser {
              "boxwright"),
         reads_job_(reads_job) {
     app_.set_version_flag("--version", "boxwright " BOXWRIGHT_VERSION);
+    app_.add_option_function<std::string>(
+            "--completion",
+            [this](const std::string& shell) { throw CLI::CallForVersion(Completion(shell), 0); },
+            "Print the script that completes commands and flags in this shell")
+        ->check(CLI::IsMember({"bash", "zsh", "fish"}))
+        ->trigger_on_parse();
     app_.require_subcommand(1);
     // As in the original, a flag that is given twice keeps its later value.
     app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
@@ -83,7 +90,7 @@ class Parser {
     } catch (const CLI::CallForVersion& version) {
       return Help{std::string(version.what()) + "\n"};
     } catch (const CLI::ParseError& error) {
-      if (app_.get_subcommands().empty()) {
+      if (app_.get_subcommands().empty() && app_.count("--completion") == 0) {
         throw Error(std::string(kUsageCode), "",
                     words.empty() ? "a command is needed" : fmt::format("\"{}\" is not a command", words[0]),
                     Suggest(words.empty() ? "" : words[0], CommandNames()) + " See boxwright --help.");
@@ -192,7 +199,15 @@ class Parser {
     for (const CLI::App* app : app_.get_subcommands({})) names.push_back(app->get_name());
     return names;
   }
-  std::string SeeHelp() const { return fmt::format("See boxwright {} --help.", command().get_name()); }
+  std::string Completion(const std::string& shell) const {
+    std::map<std::string, std::vector<std::string>> flags;
+    for (const std::string& name : CommandNames()) flags[name] = FlagsOf(name);
+    return CompletionScript(shell, flags);
+  }
+  std::string SeeHelp() const {
+    return fmt::format("See boxwright {}--help.",
+                       app_.get_subcommands().empty() ? "" : command().get_name() + " ");
+  }
 
   void AddInit(CLI::App& app) {
     AddInitFlags(app, init_);

@@ -13,6 +13,7 @@
 #include "plan/plan.h"
 #include "prepare/convert.h"
 #include "train/detecting.h"
+#include "train/model_folder.h"
 #include "train/scoring.h"
 #include "train/training.h"
 
@@ -38,6 +39,11 @@ struct Arguments {
   bool profile = false;
   std::string saved_flags_note;  // Says what a boxwright.toml gave, if one was read.
   Findings findings;             // About flags that have no effect, or ask for what is not built.
+
+  // The one that was named, or else the folder's.
+  std::string ConfigOf(const std::string& model_dir) const {
+    return config_path.empty() ? ConfigOfModel(model_dir) : config_path;
+  }
 };
 
 // What --help or --version asks for.

@@ -21,7 +21,6 @@
 #include "cli/teamwork.h"
 #include "cli/text.h"
 #include "formats/checkpoint_folder.h"
-#include "train/model_folder.h"
 #include "train/starting_point.h"
 
 namespace boxwright::cli {
@@ -33,14 +32,42 @@ void SampleEvaluation(const Arguments& arguments, Job& job) {
   }
 }
 
-std::string ConfigOf(const Arguments& arguments, const std::string& model_dir) {
-  return arguments.config_path.empty() ? ConfigOfModel(model_dir) : arguments.config_path;
-}
-
 class Command {
  public:
-  explicit Command(std::span<const std::string> words) : words_(words), json_(WantsJson(words)) {}
+  explicit Command(std::span<const std::string> words)
+      : words_(words), json_(WantsJson(words)), console_(false, [] { return CaughtSignal() != 0; }) {}
+  Command(std::span<const std::string> words, const Caller& caller)
+      : words_(words), json_(true), caller_(&caller), console_(caller.is_quiet, caller.should_stop) {}
 
+  // Returns the text, if help was asked for.
+  std::optional<std::string> Try() {
+    try {
+      std::variant<Arguments, Help> parsed = ParseArguments(words_);
+      if (const auto* help = std::get_if<Help>(&parsed)) return help->text;
+      Run(std::get<Arguments>(std::move(parsed)));
+    } catch (const std::exception& error) {
+      Fail(FindingsOf(error));
+    }
+    return std::nullopt;
+  }
+
+  Answer Conclude() {
+    console_.Clear();
+    document_["findings"] = ToJson(console_.findings());
+    return {ToText(document_), console_.findings()};
+  }
+
+  int Finish() {
+    console_.Clear();
+    if (json_) std::cout << Conclude().json << '\n';
+    if (!std::cout.flush() && CaughtSignal() == 0)
+      Fail({{Severity::kError, "file-io", "standard output", "it could not be written", "Check the disk."}});
+    if (std::ranges::contains(console_.findings(), kUsageCode, &Finding::code)) return 2;
+    if (HasErrors(console_.findings())) return 1;
+    return CaughtSignal() != 0 ? 128 + CaughtSignal() : 0;
+  }
+
+ private:
   void Run(Arguments arguments) {
     if (!WasStartedByPrimary()) {
       if (!arguments.saved_flags_note.empty()) console_.Say(arguments.saved_flags_note);
@@ -68,27 +95,12 @@ class Command {
         },
         arguments.command);
     if (!profile.layers.empty() && !WasStartedByPrimary()) console_.Say(ProfileReport(profile));
-    if (has_ended_well_ && !HasErrors(console_.findings()) && !console_.ShouldStop())
+    if (caller_ == nullptr && has_ended_well_ && !HasErrors(console_.findings()) && !console_.ShouldStop())
       console_.Say("Next: " + NextStep(arguments));
   }
 
   void Fail(const Findings& findings) { console_.Report(findings); }
 
-  int Finish() {
-    console_.Clear();
-    const Findings& findings = console_.findings();
-    if (json_) {
-      document_["findings"] = ToJson(findings);
-      std::cout << document_.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
-    }
-    if (!std::cout.flush() && CaughtSignal() == 0)
-      Fail({{Severity::kError, "file-io", "standard output", "it could not be written", "Check the disk."}});
-    if (std::ranges::count(findings, kUsageCode, &Finding::code) > 0) return 2;
-    if (std::ranges::count(findings, Severity::kError, &Finding::severity) > 0) return 1;
-    return CaughtSignal() != 0 ? 128 + CaughtSignal() : 0;
-  }
-
- private:
   Purpose PurposeOfTraining(const std::string& model_dir) {
     return starting_files_.Resumable(model_dir) != nullptr ? Purpose::kResume : Purpose::kTrain;
   }
@@ -114,6 +126,12 @@ class Command {
   void Run(const Arguments& arguments, TrainOptions& options) {
     const Cluster cluster = FindPlace(options.workers);
     console_.Report(cluster.findings);
+    if (caller_ != nullptr && cluster.size > 1) {
+      throw Error(std::string(kUsageCode), cluster.source,
+                  "several workers cannot run within another program", "Run the command boxwright train.");
+    }
+    if (caller_ != nullptr && caller_->after_step)
+      options.after_step = [&](const TrainResult& result) { caller_->after_step(ToText(ToJson(result))); };
     has_ended_well_ = false;
     if (cluster.role == Cluster::Role::kIdle)
       return console_.Say(
@@ -195,7 +213,7 @@ class Command {
 
   void Run(const Arguments& arguments, const DetectOptions& options) {
     const Job job =
-        LoadJob(ConfigOf(arguments, options.model_dir), arguments.config_override, Purpose::kDetect);
+        LoadJob(arguments.ConfigOf(options.model_dir), arguments.config_override, Purpose::kDetect);
     console_.Report(job.findings);
     document_["images"] = Json::array();
     document_["precision"] = Name(options.machine.ChosenPrecision());
@@ -207,7 +225,7 @@ class Command {
 
   void Run(const Arguments& arguments, const ExportOptions& options) {
     document_["files"] = Json::array();
-    const std::string config = ConfigOf(arguments, options.model_dir);
+    const std::string config = arguments.ConfigOf(options.model_dir);
     const bool calibrates = options.formats.contains(ExportFormat::kTfliteInt8);
     const Job job =
         LoadJob(config, arguments.config_override, calibrates ? Purpose::kResume : Purpose::kDetect);
@@ -240,8 +258,9 @@ class Command {
 
   std::span<const std::string> words_;
   bool json_;
-  bool has_ended_well_ =
-      true;  // As far as there is no error. Of workers, only the primary says what is next.
+  const Caller* caller_ = nullptr;
+  // As far as there is no error. Of workers, only the primary says what is next.
+  bool has_ended_well_ = true;
   Console console_;
   StartingFiles starting_files_;
   Json document_ = Json::object();
@@ -252,19 +271,19 @@ class Command {
 int RunCommand(std::span<const std::string> words) {
   CatchSignals();
   Command command(words);
-  try {
-    std::variant<Arguments, Help> parsed = ParseArguments(words);
-    if (const auto* help = std::get_if<Help>(&parsed)) {
-      std::cout << help->text;
-      return 0;
-    }
-    command.Run(std::get<Arguments>(std::move(parsed)));
-  } catch (const std::exception& error) {
-    command.Fail(FindingsOf(error));
+  if (const std::optional<std::string> help = command.Try()) {
+    std::cout << *help;
+    return 0;
   }
   const int status = command.Finish();
   if (HasStrayThreads()) std::_Exit(status);
   return status;
+}
+
+Answer RunFor(const Caller& caller, std::span<const std::string> words) {
+  Command command(words, caller);
+  if (const std::optional<std::string> help = command.Try()) return {ToText({{"help", *help}})};
+  return command.Conclude();
 }
 
 }  // namespace boxwright::cli

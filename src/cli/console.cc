@@ -12,7 +12,6 @@
 #include <sstream>
 
 #include "base/text.h"
-#include "cli/signals.h"
 #include "cli/text.h"
 #include "storage/environment.h"
 
@@ -45,16 +44,19 @@ std::string WithRelativePaths(std::string text) {
 
 }  // namespace
 
-Console::Console() : is_terminal_(isatty(STDERR_FILENO) != 0 && FirstSetting({"TERM"}) != "dumb") {}
+Console::Console(bool is_quiet, std::function<bool()> should_stop)
+    : is_quiet_(is_quiet),
+      should_stop_(std::move(should_stop)),
+      is_terminal_(!is_quiet && isatty(STDERR_FILENO) != 0 && FirstSetting({"TERM"}) != "dumb") {}
 
 void Console::Say(const std::string& message) {
   Clear();
-  std::cerr << Printable(message) + "\n";
+  if (!is_quiet_) std::cerr << Printable(message) + "\n";
 }
 
 void Console::Report(const Findings& findings) {
   for (const Finding& finding : findings) {
-    if (std::ranges::count(findings_, finding) > 0) continue;
+    if (std::ranges::contains(findings_, finding)) continue;
     findings_.push_back(finding);
     Say(WithRelativePaths(ToString(finding)));
   }
@@ -72,7 +74,7 @@ void Console::Show(const Progress& progress) {
   }
 }
 
-bool Console::ShouldStop() const { return CaughtSignal() != 0; }
+bool Console::ShouldStop() const { return should_stop_(); }
 
 void Console::Clear() {
   if (std::exchange(bar_is_shown_, false)) std::cerr << "\r\033[K";

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -12,7 +12,7 @@ namespace boxwright::cli {
 // Shows a command's progress and messages on standard error: as a bar on a terminal, else as lines for a log.
 class Console final : public Observer {
  public:
-  Console();
+  Console(bool is_quiet, std::function<bool()> should_stop);
 
   void Say(const std::string& message) override;
   void Report(const Findings& findings) override;
@@ -27,6 +27,8 @@ class Console final : public Observer {
  private:
   void DrawBar(const Progress& progress, const std::string& text);
 
+  bool is_quiet_;
+  std::function<bool()> should_stop_;
   bool is_terminal_;
   bool bar_is_shown_ = false;
   std::optional<Stopwatch> since_shown_;

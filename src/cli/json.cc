@@ -14,6 +14,8 @@ Json ToJson(const std::vector<Metric>& metrics) {
 
 }  // namespace
 
+std::string ToText(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace); }
+
 Json ToJson(const Findings& findings) {
   Json json = Json::array();
   for (const Finding& finding : findings) {

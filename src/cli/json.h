@@ -17,6 +17,8 @@ Json OrNull(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
+std::string ToText(const Json& json);
+
 Json ToJson(const Findings& findings);
 Json ToJson(const std::vector<DataSetSummary>& data_sets);
 void AddDevice(const MachineOptions& machine, Json& document);

@@ -25,8 +25,7 @@ using Use = CloudOptions::Use;
 bool IsOutOfReach(const Finding& finding) {
   return finding.code == "cloud-credentials" || finding.code == "cloud-unavailable" ||
          (finding.code == "config-file-not-found" &&
-          (finding.message.find("\"/mnt/nfs/") != std::string::npos ||
-           finding.message.find("\"/mnt/lustre/") != std::string::npos));
+          (finding.message.contains("\"/mnt/nfs/") || finding.message.contains("\"/mnt/lustre/")));
 }
 
 // Gives each finding the severity that it has for this use, and passes it on.
@@ -54,7 +53,7 @@ class Assessor final : public Observer {
   // False if it does not concern this use.
   bool Assess(Finding& finding) const {
     const auto is = [&](std::initializer_list<std::string_view> codes) {
-      return std::ranges::count(codes, finding.code) > 0;
+      return std::ranges::contains(codes, finding.code);
     };
     // It is of this machine. JudgeFit speaks of the job's.
     if (is({"batch-parts-small"})) return false;
@@ -65,7 +64,7 @@ class Assessor final : public Observer {
         (is({"job-program", "job-no-config"}) || (is({"job-image"}) && finding.severity == kAdvice)))
       finding.severity = kError;
     if (options_.use == Use::kSubmit && is({"job-not-checked"})) finding.severity = kError;
-    if (finding.severity == kError && std::ranges::count(options_.typed.allowed, finding.code) > 0 &&
+    if (finding.severity == kError && std::ranges::contains(options_.typed.allowed, finding.code) &&
         is({"job-program", "job-no-config", "job-local-path", "job-not-checked", "job-time", "job-machine"}))
       finding.severity = kWarning;
     return true;
@@ -339,7 +338,7 @@ std::string RemoteFolder(const std::string& folder, const std::string& root) {
   if (IsRemote(folder)) return folder;
   const std::filesystem::path path = std::filesystem::path(folder).lexically_normal();
   const bool leaves = path.empty() || path.is_absolute() || *path.begin() == "." || *path.begin() == ".." ||
-                      folder.starts_with('~') || folder.find(':') != std::string::npos;
+                      folder.starts_with('~') || folder.contains(':');
   return leaves || root.empty() ? "" : JoinPath(root, path.string());
 }
 

@@ -131,7 +131,7 @@ class Loader {
       Report(
           image, kError, "job-image", "is not the address of an image",
           "Write it in lower case and with no scheme, as REGION-docker.pkg.dev/PROJECT/REPOSITORY/NAME:TAG.");
-    } else if (image.text.find('/') == std::string::npos) {
+    } else if (!image.text.contains('/')) {
       Report(image, kWarning, "job-image",
              "names no registry, and Vertex AI cannot see this machine's images", kFix);
     }

@@ -174,7 +174,7 @@ class FitJudge {
     for (const CloudGpu& gpu : CloudGpus()) {
       for (const CloudMachine& host : CloudMachines()) {
         if (gpu.memory_bytes <= workers_->gpu->memory_bytes || host.vcpus < 8 ||
-            host.type.find("highcpu") != std::string::npos || !host.Takes(gpu.type))
+            host.type.contains("highcpu") || !host.Takes(gpu.type))
           continue;
         CloudWorkers other = {host, gpu, host.GpuCounts(gpu.type).front(), workers_->count,
                               workers_->per_machine};

@@ -46,7 +46,7 @@ std::vector<std::string> NamesOf(std::string_view block) {
 
 // The block under `block` that has this member, or "".
 std::string HomeOf(const std::string& name, std::string_view block, const std::string& key) {
-  if (std::ranges::count(NamesOf(block), name) > 0) return key;
+  if (std::ranges::contains(NamesOf(block), name)) return key;
   for (const Member& member : Blocks().at(block)) {
     const std::string_view type =
         member.type[0] == '[' ? member.type.substr(1, member.type.size() - 2) : member.type;
@@ -132,7 +132,7 @@ class Reader {
     try {
       return YAML::Load(text);
     } catch (const YAML::Exception& error) {
-      if (text.find("{{") != std::string::npos || text.find("{%") != std::string::npos)
+      if (text.contains("{{") || text.contains("{%"))
         throw Error("job-template", Place(error.mark), "the file is a template, and not yet YAML", kFillIn);
       throw Error("job-file", Place(error.mark), "this is not valid YAML or JSON: " + Shown(error.msg),
                   "Check the indentation, brackets and quotes here and in the line above.");
@@ -313,12 +313,12 @@ class Reader {
     // gcloud took AI Platform's names in any case.
     if (top_ == "LegacyJob") field.text = upper;
     const std::vector<std::string>& names = Choices().at(type);
-    if (std::ranges::count(names, field.text) > 0) return field;
+    if (std::ranges::contains(names, field.text)) return field;
     // NVIDIA_T4 is nearer to NVIDIA_L4 than to what was meant.
     const std::string ending = "_" + upper.substr(upper.rfind('_') + 1);
     const auto meant =
         std::ranges::find_if(names, [&](const std::string& name) { return name.ends_with(ending); });
-    const bool is_exact = std::ranges::count(names, upper) > 0;
+    const bool is_exact = std::ranges::contains(names, upper);
     return Reject(field, "job-value", "is not known",
                   Suggest(is_exact || meant == names.end() ? upper : *meant, names));
   }
@@ -334,7 +334,7 @@ class Reader {
 
 Field ReadFields(const std::string& path, std::string text) {
   // YAML allows lines that end in CR alone, but its parser does not.
-  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  if (!text.contains('\n')) std::ranges::replace(text, '\r', '\n');
   return Reader(path).Read(text);
 }
 

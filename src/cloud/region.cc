@@ -41,7 +41,7 @@ std::vector<Field> RegionsUsed(const Field& job) {
 Findings JudgeName(const Field& region) {
   static const RE2 kShape(R"(((?:us|europe|asia|australia|africa|me|northamerica|southamerica)-)"
                           R"((?:central|(?:north|south)(?:east|west)?|east|west)\d{1,2})(-[a-z])?)");
-  if (std::ranges::count(kRegions, region.text) > 0) return {};
+  if (std::ranges::contains(kRegions, region.text)) return {};
   std::string stem, zone;
   const bool is_shaped = RE2::FullMatch(region.text, kShape, &stem, &zone);
   if (!zone.empty())

@@ -29,8 +29,7 @@ Findings FindUnknownFlags(const Field& args, const std::vector<std::string>& fla
       findings.push_back(
           word.Fault(kError, "job-args", "is not a flag of boxwright train",
                      meant ? "Did you mean " + *meant + "?" : "Remove it. See boxwright train --help."));
-    } else if (word.text[name.size()] == ' ' ||
-               (name != "--config_override" && word.text.find(" --") != std::string::npos)) {
+    } else if (word.text[name.size()] == ' ' || (name != "--config_override" && word.text.contains(" --"))) {
       findings.push_back(word.Fault(kError, "job-args", "holds several words, which no shell will split",
                                     "Write each flag as an item of its own, as --flag=value."));
     }
@@ -145,8 +144,8 @@ Field ConfigArgument(const Field& args) {
   for (size_t i = 1; i < args.items.size(); ++i) {
     const std::string& before = args.items[i - 1].text;
     Field word = args.items[i];
-    const bool is_value = before.starts_with("--") && before.find('=') == std::string::npos &&
-                          !before.starts_with("--no") && std::ranges::count(switches, before) == 0;
+    const bool is_value = before.starts_with("--") && !before.contains('=') && !before.starts_with("--no") &&
+                          std::ranges::count(switches, before) == 0;
     if (is_value || word.text.starts_with('-') || Nearest(word.text, {"true", "false"})) continue;
     word.written = "the config";
     return word;

@@ -65,7 +65,7 @@ std::vector<std::string> ModelChanges(std::string_view before, std::string_view 
   std::vector<std::string> changes;
   std::istringstream lines(report);
   for (std::string line; std::getline(lines, line);) {
-    if (line.find("post_processing") == std::string::npos) changes.push_back(line);
+    if (!line.contains("post_processing")) changes.push_back(line);
   }
   return changes;
 }

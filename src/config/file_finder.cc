@@ -65,7 +65,7 @@ bool HasPlaceholder(const std::string& path) {
 }
 
 std::string FixFor(const std::string& path, PathKind kind) {
-  if (path.starts_with('~') || path.find('$') != std::string::npos)
+  if (path.starts_with('~') || path.contains('$'))
     return "Write the path in full: ~ and $ mean nothing in a config.";
   if (HasPlaceholder(path)) return "Replace this placeholder with your own path.";
   if (path.size() > 1 && path[1] == ':') return "This is a Windows path. In WSL, drive C: is /mnt/c.";

@@ -80,7 +80,7 @@ std::span<const InertSetting> InertSettings() { return kInertSettings; }
 const InertSetting* FindInertSetting(std::string_view field) {
   const auto spaced = [](std::string_view text) { return " " + std::string(text) + " "; };
   for (const InertSetting& setting : kInertSettings) {
-    if (spaced(setting.fields).find(spaced(field)) != std::string::npos) return &setting;
+    if (spaced(setting.fields).contains(spaced(field))) return &setting;
   }
   return nullptr;
 }

@@ -135,7 +135,7 @@ class JobReader {
 
   void ReadEvalName(const Section& reader) {
     job_.eval.name = reader.Text("name");
-    if (job_.eval.name == ".." || job_.eval.name.find('/') != std::string::npos) {
+    if (job_.eval.name == ".." || job_.eval.name.contains('/')) {
       reader.Reject("name", "names the folder of the events, so it cannot be a path", "Use a plain name.");
     }
   }

@@ -72,7 +72,7 @@ class PlaceRecorder {
                                const std::string& place) {
     if (field.type() == pb::FieldDescriptor::TYPE_STRING) {
       const std::string value = transcript.GetReflection()->GetRepeatedString(transcript, &field, index);
-      if (!utf8_range::IsStructurallyValid(value) || value.find('\0') != std::string::npos) {
+      if (!utf8_range::IsStructurallyValid(value) || value.contains('\0')) {
         throw Error("config-encoding", place, fmt::format("{} is not UTF-8 text", field.name()),
                     "Save the file as UTF-8, and double each backslash that stands for itself.");
       }

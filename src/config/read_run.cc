@@ -101,7 +101,7 @@ EvalSettings ReadEval(const Section& eval_config, const TrainSettings& train) {
   constexpr Bounds kCount = {0, kAnyInt.high};
   EvalSettings settings;
   settings.metrics = ReadMetrics(eval_config);
-  if (std::ranges::count(settings.metrics, EvalSettings::Metric::kOpenImagesChallenge) > 0)
+  if (std::ranges::contains(settings.metrics, EvalSettings::Metric::kOpenImagesChallenge))
     settings.verified_by_default = eval_config.Bool("image_classes_field_map_empty_to_ones");
   settings.use_moving_averages = eval_config.Bool("use_moving_averages");
   if (settings.use_moving_averages && !train.optimizer.moving_average_decay) {

@@ -78,7 +78,7 @@ std::string Section::Choice(const std::vector<std::string>& built) const {
     return "";
   }
   std::string name(chosen->name());
-  if (std::ranges::count(built, name) > 0) return name;
+  if (std::ranges::contains(built, name)) return name;
   Refuse(name, "", "Use " + Alternatives(built) + ".");
   return "";
 }
@@ -137,8 +137,8 @@ int Section::Option(std::string_view name, const std::vector<std::string>& built
 std::optional<int> Section::RefuseName(std::string_view name, const std::string& value,
                                        const std::vector<std::string>& built,
                                        const std::vector<std::string>& marks_of_others) const {
-  const bool is_other = std::ranges::any_of(
-      marks_of_others, [&](const std::string& mark) { return value.find(mark) != std::string::npos; });
+  const bool is_other =
+      std::ranges::any_of(marks_of_others, [&](const std::string& mark) { return value.contains(mark); });
   const std::optional<std::string> meant = is_other ? std::nullopt : MeantName(value, built);
   if (!meant) {
     Refuse(name, value, "Use " + Alternatives(built) + ".");

@@ -47,7 +47,7 @@ size_t FindClosingQuote(std::string_view text, bool may_be_curly) {
 }  // namespace
 
 SourceText::SourceText(std::string name, std::string_view text) : name_(std::move(name)) {
-  if (text.find('\0') != std::string_view::npos) {
+  if (text.contains('\0')) {
     throw Error("config-encoding", name_, "this is not UTF-8 text: it is UTF-16, or a binary file",
                 "Check the path, or save the file as UTF-8.");
   }
@@ -89,8 +89,7 @@ size_t SourceText::AppendUnclosedString(std::string_view line) {
          "Put a quote at each end of the text. Text with an apostrophe needs double quotes, and a backslash "
          "before a quote must be doubled.");
   lines_with_lone_quotes_.insert(line_);
-  const bool opens =
-      text_.empty() || std::string_view(" :=[,\n").find(text_.back()) != std::string_view::npos;
+  const bool opens = text_.empty() || std::string_view(" :=[,\n").contains(text_.back());
   const std::string bare = absl::StrReplaceAll(line.substr(0, line.find('#')).substr(QuoteAt(line).bytes),
                                                {{"\"", ""}, {"'", ""}});
   const size_t end = opens ? std::min(bare.find_first_of("}],"), bare.size()) : 0;
@@ -104,7 +103,7 @@ void SourceText::AppendQuoted(char quote, std::string_view inside) {
   for (size_t i = 0; i < inside.size(); ++i) {
     text_ += inside[i];
     if (inside[i] != '\\') continue;
-    const bool known = i + 1 < inside.size() && kEscapes.find(inside[i + 1]) != std::string_view::npos;
+    const bool known = i + 1 < inside.size() && kEscapes.contains(inside[i + 1]);
     text_ += known ? inside[++i] : '\\';
   }
   text_ += quote;

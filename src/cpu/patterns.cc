@@ -76,7 +76,7 @@ class Finder {
     const Value layer = Inputs(last)[0];
     if (!IsPointwise(layer) || !HasOneReader(layer) || GoesBeforeCrop(layer)) return false;
     const Value source = Inputs(layer)[0];
-    if (source == shortcut || (IsLooseConcat(source) && std::ranges::count(Inputs(source), shortcut) > 0))
+    if (source == shortcut || (IsLooseConcat(source) && std::ranges::contains(Inputs(source), shortcut)))
       return false;
     // Folding takes a pass over the weights, to save some over the output.
     if (Rows(layer) < graph_.channels(source)) return false;

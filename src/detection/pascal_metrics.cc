@@ -38,7 +38,7 @@ void PascalEvaluator::AddImage(std::span<const Object> objects, std::span<const 
                                std::span<const int> verified) {
   for (const auto& [id, of_class] : GroupByClass(objects, detections)) {
     const auto found = classes_.find(id);
-    const bool is_verified = !of_class.objects.empty() || std::ranges::count(verified, id) > 0;
+    const bool is_verified = !of_class.objects.empty() || std::ranges::contains(verified, id);
     if (found == classes_.end() || (rules_ == Rules::kOpenImagesChallenge && !is_verified)) continue;
     AddClass(of_class.objects, of_class.detections, found->second);
   }

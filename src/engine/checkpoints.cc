@@ -74,7 +74,7 @@ std::optional<std::string_view> FindOptimizer(const CheckpointReader& checkpoint
   for (const std::string_view path : {kOptimizer, kWrappedOptimizer, kOldWrappedOptimizer}) {
     const auto agrees = [&](std::string_view name) {
       const bool saved = checkpoint.Find(fmt::format("{}/{}", path, name)) != nullptr;
-      return saved == (std::ranges::count(constants, name, &Optimizer::Constant::name) > 0);
+      return saved == std::ranges::contains(constants, name, &Optimizer::Constant::name);
     };
     if (agrees("momentum") && agrees("rho") && agrees("beta_1")) return path;
   }
@@ -137,9 +137,9 @@ void RequireClassCount(const CheckpointReader& checkpoint, const Graph& graph, i
   };
   const Variable* head = nullptr;
   for (const Variable& variable : graph.variables()) {
-    if (variable.path.find("class_prediction") != std::string::npos) head = &variable;
-    const bool is_ssd_box_head = variable.path.starts_with("model/_box_predictor/") &&
-                                 variable.path.find("_box_encoder_layers") != std::string::npos;
+    if (variable.path.contains("class_prediction")) head = &variable;
+    const bool is_ssd_box_head =
+        variable.path.starts_with("model/_box_predictor/") && variable.path.contains("_box_encoder_layers");
     if (is_ssd_box_head && differs(variable)) return;
   }
   if (head == nullptr || !differs(*head)) return;

@@ -213,7 +213,7 @@ std::string PublishCheckpoint(const std::string& folder, const CheckpointWriter&
   // and a file that was never listed is never touched.
   std::vector<Saved> kept;
   for (size_t i = 0; i < saved.size(); ++i) {
-    if (i + keep >= saved.size() || std::ranges::count(spared, BaseName(saved[i].prefix)) > 0) {
+    if (i + keep >= saved.size() || std::ranges::contains(spared, BaseName(saved[i].prefix))) {
       kept.push_back(saved[i]);
     } else {
       RemoveCheckpoint(saved[i].prefix);

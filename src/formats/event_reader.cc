@@ -49,7 +49,7 @@ bool EventReader::ReadMore(double most_seconds, const Take& take) {
   const Stopwatch stopwatch;
   bool is_late = false;
   std::vector<std::string> names = ListFolder(folder_);
-  std::erase_if(names, [](const std::string& name) { return name.find("tfevents") == std::string::npos; });
+  std::erase_if(names, [](const std::string& name) { return !name.contains("tfevents"); });
   std::map<std::string, std::string> latest;
   for (const std::string& name : names) latest[WriterOf(name)] = name;
   for (const std::string& name : names) {

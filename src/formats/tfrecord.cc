@@ -29,7 +29,7 @@ bool IsHeader(std::string_view bytes) {
 // For a file that does not even start with a header.
 [[noreturn]] void FailNotRecords(const InputFile& file) {
   const std::string start = file.Read(0, std::min<int64_t>(file.size(), 64));
-  if (start.starts_with("version ") && start.find("git-lfs") != std::string::npos) {
+  if (start.starts_with("version ") && start.contains("git-lfs")) {
     throw Error("not-a-record-file", file.path(), "this is a Git LFS pointer, not the TFRecord file itself",
                 "run `git lfs pull` in its repository");
   }

@@ -58,7 +58,7 @@ std::string DescribeUnknown(std::string_view bytes) {
   if (bytes.empty()) return "the image is empty";
   std::string start(bytes.substr(0, 256));
   std::ranges::transform(start, start.begin(), [](unsigned char c) { return std::tolower(c); });
-  const auto has = [&](std::string_view text) { return start.find(text) != std::string::npos; };
+  const auto has = [&](std::string_view text) { return start.contains(text); };
   if (has("<html") || has("<!doctype html")) return "the bytes are an HTML page, not an image";
   if (has("<svg")) return "the image is in SVG format, which cannot be read";
   if (has("<?xml")) return "the bytes are an XML document, not an image";

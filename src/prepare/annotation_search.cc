@@ -44,7 +44,7 @@ std::optional<AnnotationFormat> FormatOfStart(std::string start, AnnotationForma
   if (by_extension == kYolo || by_extension == kCsv)
     return LooksLikeCsv(start) ? std::optional(kCsv) : std::nullopt;
   absl::AsciiStrToLower(&start);
-  const auto has = [&](std::string_view text) { return start.find(text) != std::string::npos; };
+  const auto has = [&](std::string_view text) { return start.contains(text); };
   if (by_extension == kVoc)
     return has("<annotation") && !has("<annotations") ? std::optional(kVoc) : std::nullopt;
   if (has("\"shapes\"") && has("\"points\"")) return kLabelMe;

@@ -35,7 +35,7 @@ bool MayNameClasses(const std::string& path) {
   const InputFile file(path);
   std::string start = "\n" + absl::AsciiStrToLower(file.Read(0, std::min(file.size(), kMaxClassListBytes)));
   std::erase_if(start, [](char c) { return c == '\0' || c == '"' || c == '\'' || c == ' '; });
-  return start.find("names:") != std::string::npos;
+  return start.contains("names:");
 }
 
 std::string Above(const std::string& folder) { return NormalPath(JoinPath(folder, "..")); }

@@ -63,7 +63,7 @@ class DataSetReader {
       const std::string folder = ParentFolder(paths[i]);
       lists_[i] = i > 0 && folder == ParentFolder(paths[i - 1]) ? lists_[i - 1] : finder_->For(folder);
     }
-    if (std::ranges::count(lists_, nullptr) > 0)
+    if (std::ranges::contains(lists_, nullptr))
       observer_.Say(
           "No list of classes was found, so class 0 is the label map's first. --class_names gives a list.");
   }

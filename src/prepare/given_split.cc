@@ -84,7 +84,7 @@ GivenSplit FromLists(const DataSource& source, const PhotoFolder& photos, DataSe
   const bool looks_beside = source.annotations != source.images && IsFolder(beside);
   GivenSplit split;
   for (const auto& [use, path] : FindLists(looks_beside ? beside : source.images, photos)) {
-    if (std::ranges::count(data.files, path, &AnnotationFile::path) > 0) continue;
+    if (std::ranges::contains(data.files, path, &AnnotationFile::path)) continue;
     PlaceListed(path, use, photos, data, split);
     split.source = "the lists in " + ParentFolder(path);
   }

@@ -101,7 +101,7 @@ class Pairer {
     const bool is_by_own_name = !match.photos.empty();
     if (is_per_photo_ && match.photos.size() != 1) {
       PhotoFolder::Match inner = photos_.Find(At(entry).name, file);
-      const auto is_a_choice = [&](int photo) { return std::ranges::count(match.photos, photo) > 0; };
+      const auto is_a_choice = [&](int photo) { return std::ranges::contains(match.photos, photo); };
       if (!is_by_own_name || (inner.photos.size() == 1 && is_a_choice(inner.photos[0])))
         match = std::move(inner);
     }
@@ -157,7 +157,7 @@ class Pairer {
 
   void CompareNames(Entry entry, int photo, const std::string& file) {
     const std::vector<int> named = photos_.Find(At(entry).name, file).photos;
-    if (named.empty() || std::ranges::count(named, photo) > 0 || !IsTaken(photo) ||
+    if (named.empty() || std::ranges::contains(named, photo) || !IsTaken(photo) ||
         WithoutExtension(BaseName(photos_.names()[named[0]])) ==
             WithoutExtension(BaseName(photos_.names()[photo]))) {
       return;

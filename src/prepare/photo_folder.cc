@@ -114,7 +114,7 @@ PhotoFolder::Match PhotoFolder::Find(std::string_view name, std::string_view fil
     const Words folders = FoldersOf(std::string_view(path).substr(common));
     const auto shared =
         std::ranges::count_if(folders, [&](const auto& word) { return context.contains(word); });
-    const Fit fit = {path == beside, stated.find('/') != std::string::npos && path.ends_with("/" + stated),
+    const Fit fit = {path == beside, stated.contains('/') && path.ends_with("/" + stated),
                      static_cast<int>(shared), CountLastFoldersAlike(path, beside)};
     const std::tuple score(fit, NameLikeness(LastPart(name), LastPart(names_[photo])),
                            -std::ranges::count(names_[photo], '/'));

@@ -84,7 +84,7 @@ Html AllMetrics(const Scores& scores) {
   Html rows;
   for (const Metric& metric : scores.metrics) {
     // There may be thousands, and the classes have their own table.
-    if (metric.tag.find("PerformanceByCategory/") == std::string::npos)
+    if (!metric.tag.contains("PerformanceByCategory/"))
       rows += Html("<tr><th>{}</th><td>{}</td></tr>", metric.tag, Figure(metric.value));
   }
   return Html(R"(<details class="card"><summary>As TensorBoard names them</summary>)"

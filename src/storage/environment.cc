@@ -3,11 +3,23 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <filesystem>
 
 #include "base/error.h"
 #include "base/text.h"
 
 namespace boxwright {
+
+// curl knows only the file of the place where it was installed, which a wheel has left behind.
+std::string CertificateFile() {
+  std::string named = FirstSetting({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"});
+  if (!named.empty()) return named;
+  for (const char* path :
+       {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}) {
+    if (std::error_code absent; std::filesystem::exists(path, absent)) return path;
+  }
+  return "";
+}
 
 std::optional<int> CountSetting(const char* name, int least) {
   const std::string text = FirstSetting({name});

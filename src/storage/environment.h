@@ -16,10 +16,8 @@ inline std::string FirstSetting(std::initializer_list<const char*> names) {
   return "";
 }
 
-// The certificate authorities that the environment names, or "".
-inline std::string CertificateFile() {
-  return FirstSetting({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"});
-}
+// The certificate authorities that the environment names, or else the system's, or "" for curl's own.
+std::string CertificateFile();
 
 // None if the variable is not set. Throws cloud-setting unless it is a whole number of at least `least`.
 std::optional<int> CountSetting(const char* name, int least);

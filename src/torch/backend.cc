@@ -102,8 +102,8 @@ void Translating(const std::function<void()>& work) {
   } catch (const c10::Error& error) {
     const std::string text = error.what_without_backtrace();
     const std::string cause = text.substr(0, std::min(text.find('\n'), text.find(" If reserved")));
-    if (dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
-        cause.find("out of memory") != std::string::npos || cause.find("ALLOC_FAILED") != std::string::npos) {
+    if (dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr || cause.contains("out of memory") ||
+        cause.contains("ALLOC_FAILED")) {
       throw Error("out-of-gpu-memory", "--gpu_memory", "the GPU's memory ran out, not the host's: " + cause,
                   "Give --gpu_memory a smaller figure, so that fewer images run at once, or end the other "
                   "programs that use the GPU.");

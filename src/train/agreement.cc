@@ -23,8 +23,7 @@ std::vector<std::string> SettingsIn(const std::string& text) {
   std::vector<std::string> lines;
   std::istringstream in(text);
   for (std::string line; std::getline(in >> std::ws, line);) {
-    if (line.find("_path: ") == std::string::npos && !line.starts_with("fine_tune_checkpoint: "))
-      lines.push_back(line);
+    if (!line.contains("_path: ") && !line.starts_with("fine_tune_checkpoint: ")) lines.push_back(line);
   }
   return lines;
 }

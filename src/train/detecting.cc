@@ -53,26 +53,30 @@ LazyImage ViewUpright(std::string_view encoded, const std::string& path) {
   return view;
 }
 
-// A photo's file, not yet decoded.
+// A file that is not yet decoded, or else pixels.
 struct Photo {
   std::string path;
   std::string encoded;
+  std::optional<Image> image;
   int64_t bytes = 0;  // The most that it takes on its way through.
+
+  LazyImage View() const { return image ? LazyImage(*image) : ViewUpright(encoded, path); }
 };
 
-class Detecting {
+}  // namespace
+
+class Detecting::Queue {
  public:
-  Detecting(const Job& job, const DetectOptions& options, Observer& observer,
-            const std::function<void(const PhotoResult&)>& take)
+  Queue(const Job& job, const DetectOptions& options, Observer& observer,
+        std::function<void(const PhotoResult&)> take)
       : job_(job),
         options_(options),
         observer_(observer),
-        take_(take),
+        take_(std::move(take)),
         model_(job, CheckpointReader(ChooseCheckpoint(options.model_dir, options.checkpoint, observer)),
                options.machine, observer),
         memory_(PlanDetection(job, model_.rig())) {}
 
-  // Photos wait until there are enough for a pass and for each thread to decode one, or for the memory.
   void Add(const std::string& path) {
     std::optional<Photo> photo;
     try {
@@ -80,14 +84,19 @@ class Detecting {
     } catch (const Error& error) {
       return observer_.Report(error.findings());
     }
+    Add(*std::move(photo));
+  }
+
+  // Photos wait until there are enough for a pass and for each thread to decode one, or for the memory.
+  void Add(Photo photo) {
     const int threads = model_.rig().threads();
     // The plan counts the pixels of one pass.
     const int64_t pixel_bytes =
         std::ssize(waiting_) < PassSize() ? 0 : 3 * kFloatBytes * Pixels(LargestInput(job_.model.resizer, 1));
-    const int64_t bytes = photo->bytes + pixel_bytes;
+    const int64_t bytes = photo.bytes + pixel_bytes;
     if (waiting_bytes_ + bytes > std::min(Room() / 2, kBytesWaitingPerThread * threads)) Flush();
     waiting_bytes_ += bytes;
-    waiting_.push_back(*std::move(photo));
+    waiting_.push_back(std::move(photo));
     // The other half of the room is for the next file, which is read before its needs are known.
     if (std::ssize(waiting_) == RoundUp(threads, PassSize()) || waiting_bytes_ > Room() / 2) Flush();
   }
@@ -155,8 +164,7 @@ class Detecting {
     const PixelScaling& scaling = model_.runner().detector().network().scaling;
     std::vector<LazyImage> views;
     std::vector<Size> sizes;
-    for (const Photo& photo : photos)
-      sizes.push_back(views.emplace_back(ViewUpright(photo.encoded, photo.path)).size());
+    for (const Photo& photo : photos) sizes.push_back(views.emplace_back(photo.View()).size());
     batches_.resize(DivideUp(std::ssize(photos), PassSize()));
     for (int64_t first = 0; Batch& batch : batches_) {
       const int64_t count = std::min(PassSize(), std::ssize(photos) - first);
@@ -194,7 +202,7 @@ class Detecting {
   const Job& job_;
   const DetectOptions& options_;
   Observer& observer_;
-  const std::function<void(const PhotoResult&)>& take_;
+  std::function<void(const PhotoResult&)> take_;
   TrainedModel model_;
   MemoryPlan memory_;
   std::vector<Photo> waiting_;
@@ -203,7 +211,20 @@ class Detecting {
   std::set<std::string> names_;
 };
 
-}  // namespace
+Detecting::Detecting(const Job& job, const DetectOptions& options, Observer& observer,
+                     std::function<void(const PhotoResult&)> take)
+    : queue_(std::make_unique<Queue>(job, options, observer, std::move(take))) {}
+
+Detecting::~Detecting() = default;
+
+void Detecting::Add(const std::string& path) { queue_->Add(path); }
+
+void Detecting::Add(Image image) {
+  const int64_t bytes = std::ssize(image.rgb);
+  queue_->Add(Photo{.image = std::move(image), .bytes = bytes});
+}
+
+void Detecting::Flush() { queue_->Flush(); }
 
 void Detect(const Job& job, const DetectOptions& options, Observer& observer,
             const std::function<void(const PhotoResult&)>& take) {

@@ -16,7 +16,7 @@ namespace {
 std::string SetToKeep(const RunRecord& record) {
   const std::vector<std::string> available = cpu::AvailableInstructionSets();
   const bool was_held =
-      std::ranges::count(available, record.instruction_set) > 0 &&
+      std::ranges::contains(available, record.instruction_set) &&
       record.instruction_set != cpu::UsedInstructionSet(available.front(), record.precision);
   return was_held ? record.instruction_set : available.front();
 }

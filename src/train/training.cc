@@ -89,13 +89,19 @@ class Run {
     Announce();
     if (!IsDone()) Loop();
     if (IsDone() && evaluated_step_ != state_.step) Evaluate();
-    if (contest_ && evaluator_) result_.best = contest_->standing();
-    if (result_.best) observer_.Say(fmt::format("The best checkpoint is {}.", Describe(*result_.best)));
+    if (const std::optional<Standing>& best = ResultSoFar().best)
+      observer_.Say(fmt::format("The best checkpoint is {}.", Describe(*best)));
     team_.Finish(!IsDone());
     if (reporter_) {
       reporter_->Update(state_.step, course_.last_step());
       reporter_->NamePage();
     }
+    return ResultSoFar();
+  }
+
+ private:
+  const TrainResult& ResultSoFar() {
+    result_.best = contest_ && evaluator_ ? contest_->standing() : std::nullopt;
     result_.step = state_.step;
     result_.rank = team_.rank();
     result_.workers = team_.size();
@@ -107,7 +113,6 @@ class Run {
     return result_;
   }
 
- private:
   bool IsDone() const { return course_.IsOver(state_.step); }
   int64_t PartCount() const { return order_.parts_per_batch; }
   // In seconds. The reading of a part counts when the part is used.
@@ -180,6 +185,7 @@ class Run {
       if (eval_every_n_ > 0 && state_.step % eval_every_n_ == 0) Evaluate();
       const bool has_news = saved_step_ == state_.step || evaluated_step_ == state_.step;
       if (reporter_ && has_news && !IsDone()) reporter_->Update(state_.step, course_.last_step());
+      if (options_.after_step) options_.after_step(ResultSoFar());
       Settle();
     }
     // An evaluator that watches the folder learns of an early end from the checkpoint.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -16,6 +17,7 @@
 namespace boxwright {
 
 class Team;
+struct TrainResult;
 
 struct TrainOptions {
   std::string config_path;
@@ -28,6 +30,8 @@ struct TrainOptions {
   MachineOptions machine;
   WorkerOptions workers;
   Stopwatch since_start;
+  // Called after each step and its evaluation, if any, with the result so far.
+  std::function<void(const TrainResult&)> after_step;
 
   int64_t EvalEveryN() const { return eval_every_n.value_or(checkpoint_every_n); }
 };

@@ -100,12 +100,11 @@ def run_cases(cases, trained, runtimes_python, photos, folder):
     for name, (model, override, flags) in cases.items():
         if model not in jobs:
             jobs[model] = Job(trained.boxwright, folder / f"job-{model}").write(MODELS[model][0])
-            settings = MODELS[model][1] + optimizer(rate=1e-3) + "train_config { batch_size: 2 }"
-            jobs[model].train(
-                "--eval_every_n=0",
-                f"--num_train_steps={3 if 'rcnn' in MODELS[model][0] else 40}",
-                override=settings,
+            rate, steps = {"fpnlite": (0.02, 150)}.get(
+                model, (1e-9, 1) if "rcnn" in MODELS[model][0] else (1e-3, 40)
             )
+            settings = MODELS[model][1] + optimizer(rate=rate) + "train_config { batch_size: 2 }"
+            jobs[model].train("--eval_every_n=0", f"--num_train_steps={steps}", override=settings)
         export(jobs[model], folder / name, "--config_override", override, *flags)
         images = jobs[model].detect(photos, "--min_score=0", override=override).json["images"]
         found[name] = [image["detections"] for image in images]
@@ -164,7 +163,8 @@ def test_an_ssd_has_the_originals_other_outputs_and_padding(quick, runtime):
     assert np.allclose(outputs["raw_detection_boxes"][anchors].clip(0, 1), outputs["detection_boxes"])
     empty = quick["nothing"][1][runtime][0]
     assert empty["detection_classes"] == [[1] * 10]
-    assert not np.any(empty["detection_boxes"]) and not np.any(empty["detection_multiclass_scores"])
+    assert not np.any(empty["detection_boxes"])
+    assert not np.any(empty["detection_multiclass_scores"])
 
 
 @pytest.fixture(scope="module")

@@ -209,8 +209,9 @@ trainingInput:
     first, second = request["jobSpec"]["workerPoolSpecs"]
     assert first["machineSpec"] == second["machineSpec"] == pool("n1-standard-8", T4)["machineSpec"]
     assert first["diskSpec"] == {"bootDiskSizeGb": 200}
-    config = second["containerSpec"]["args"][1].removeprefix("--pipeline_config_path=")
-    assert config.startswith("gs://bucket/pets/staged/")
+    args = " ".join(second["containerSpec"]["args"])
+    assert "--pipeline_config_path=gs://bucket/pets/staged/" in args
+    assert "--num_train_steps 010" in args
     assert '- "010"' in equivalent
 
 

@@ -191,11 +191,11 @@ def words(job, run="run", name="report.html"):
 
 
 def test_train_and_eval_keep_each_others_parts_over_several_starts(job, browser):
-    assert "run/report.html" in job.train("--eval_every_n=0").stderr.splitlines()[-1]
+    assert "run/report.html" in job.train("--eval_every_n=0").stderr.splitlines()[-2]
     assert "no evaluation to show" in words(job)
     assert "For 3 steps" in words(job)
 
-    assert "run/report.html" in job.evaluate().stderr.splitlines()[-1]
+    assert "run/report.html" in job.evaluate().stderr.splitlines()[-2]
     assert "figures are of step 3 (ckpt-2)" in words(job)
     assert "For 3 steps" in words(job)
 
@@ -221,7 +221,7 @@ def test_it_is_written_as_the_run_goes_and_when_it_is_stopped(job):
     with job.start("train", "--num_train_steps=1000000", "--eval_every_n=5") as process:
         await_line(process, "Step 5,")
         await_condition((job.folder / "run/report.html").exists)
-        assert "(not saved as a checkpoint)" in words(job)
+        assert re.search(r"figures are of step \d+ \(ckpt-\d+\)", words(job))
         process.terminate()
         result = finish(process)
     assert result.status == 128 + signal.SIGTERM

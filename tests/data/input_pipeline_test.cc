@@ -47,10 +47,10 @@ LabelMap ScanLabelMap(const std::string& path) {
   for (std::string line; std::getline(lines, line);) {
     const size_t open = line.find_first_of("'\"") + 1;
     const std::string quoted = line.substr(open, line.find_last_of("'\"") - open);
-    if (line.find('{') != std::string::npos) items.emplace_back();
-    if (line.find("id:") != std::string::npos) items.back().id = std::stoi(line.substr(line.find("id:") + 3));
-    if (line.find("name:") == std::string::npos) continue;
-    (line.find("display_name") == std::string::npos ? items.back().name : items.back().display_name) = quoted;
+    if (line.contains('{')) items.emplace_back();
+    if (line.contains("id:")) items.back().id = std::stoi(line.substr(line.find("id:") + 3));
+    if (!line.contains("name:")) continue;
+    (!line.contains("display_name") ? items.back().name : items.back().display_name) = quoted;
   }
   return LabelMap(items);
 }
@@ -195,7 +195,7 @@ TEST_F(Input, PartsThatAreReadAheadAreThoseReadInTurn) {
       EXPECT_EQ(batch.samples.back().where, batch_.samples.back().where);
     }
     EXPECT_EQ(reader.SecondsAhead(), 0) << "it read past the last batch";
-    EXPECT_THAT(Codes(pipeline.TakeWarnings()), ElementsAre("image-corrupt"));
+    EXPECT_THAT(Codes(reader.TakeWarnings()), ElementsAre("image-corrupt"));
   }
 }
 

@@ -73,7 +73,7 @@ TEST(CheckpointReader, ListsEveryIndexOfTheCorpusAsTensorFlowDoes) {
           fmt::format("{}\t{}\t[{}]\n", entry.key, type_names.at(entry.type), fmt::join(entry.shape, ","));
     }
     EXPECT_TRUE(listing == Contents(ParentFolder(index) + "/variables.tsv")) << index;
-    EXPECT_EQ(reader.has_object_graph(), index.find("/tf1_") == std::string::npos) << index;
+    EXPECT_EQ(reader.has_object_graph(), !index.contains("/tf1_")) << index;
     if (reader.has_object_graph()) {
       EXPECT_THAT(ErrorText([&] { reader.Find("step"); }), HasSubstr("[checkpoint-data-missing]"));
     } else {

@@ -34,8 +34,7 @@ ModelSettings ReadModel(const std::string& folder) {
 Shapes ModelVariables(const CheckpointReader& checkpoint) {
   Shapes shapes;
   for (const CheckpointEntry& entry : checkpoint.entries()) {
-    const bool of_optimizer =
-        entry.key.starts_with("optimizer/") || entry.key.find(".OPTIMIZER_SLOT") != std::string::npos;
+    const bool of_optimizer = entry.key.starts_with("optimizer/") || entry.key.contains(".OPTIMIZER_SLOT");
     if (entry.type == TensorType::kFloat && !of_optimizer) shapes[entry.key] = entry.shape;
   }
   return shapes;

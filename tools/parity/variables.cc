@@ -116,7 +116,7 @@ void Variables::CompareGradients(std::span<const float> gradients, double global
     if (!IsTrained(i)) continue;
     const std::string& label = rows_[i].variable->label;
     const double scale = errors[i].scale + 1e-5 * global_norm;
-    if (label.find("Predictor") != std::string::npos) predictors.Add(errors[i].probe / scale, label);
+    if (label.contains("Predictor")) predictors.Add(errors[i].probe / scale, label);
     norms.Add(errors[i].norm / scale, label);
     firsts.Add(errors[i].first / scale, label);
     probes.Add(errors[i].probe / scale, label);

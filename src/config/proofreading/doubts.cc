@@ -15,8 +15,7 @@ bool Doubts::Explain(std::string_view path, std::string_view cause) const {
            if (cause.starts_with("is missing")) return IsWithin(path, doubt.path);
            // A fault of two settings that are at odds names the other one.
            const std::string name = " " + doubt.path.substr(doubt.path.rfind('.') + 1) + " ";
-           return doubt.is_field && name.find('_') != std::string::npos &&
-                  cause.find(name) != std::string_view::npos;
+           return doubt.is_field && name.contains('_') && cause.contains(name);
          });
 }
 

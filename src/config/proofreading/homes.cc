@@ -93,8 +93,7 @@ std::vector<Home> Homes::Of(std::string_view name, bool is_block, std::string_vi
   if (nearest && std::abs(std::ssize(*nearest) - std::ssize(name)) > 1) nearest.reset();
   const std::vector<Home> alike = Likeliest(homes_, from, [&](const Home& home) {
     return IsAtHand(home) && has_shape(home) &&
-           (home.field->name() == nearest ||
-            (name.size() > 4 && home.field->name().find(name) != std::string_view::npos));
+           (home.field->name() == nearest || (name.size() > 4 && home.field->name().contains(name)));
   });
   return alike.empty() ? named : alike;
 }

@@ -43,8 +43,7 @@ std::vector<std::string> FirstNames(std::string_view text) {
   for (const std::string_view heading : {"\nnames:", "\"categories\""}) {
     if (const size_t at = text.find(heading); at != std::string_view::npos) text.remove_prefix(at);
   }
-  const bool keyed =
-      text.find("name:") != std::string_view::npos || text.find("\"name\":") != std::string_view::npos;
+  const bool keyed = text.contains("name:") || text.contains("\"name\":");
   std::vector<std::string> names;
   std::string previous;
   for (const std::string_view cell : absl::StrSplit(text, absl::ByAnyChar(",;:\n[]{}"))) {

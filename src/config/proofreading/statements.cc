@@ -15,7 +15,7 @@ using enum io::Tokenizer::TokenType;
 using enum Statement::Kind;
 
 bool IsOneOf(const Token& token, std::string_view symbols) {
-  return token.type == TYPE_SYMBOL && symbols.find(token.text) != std::string_view::npos;
+  return token.type == TYPE_SYMBOL && symbols.contains(token.text);
 }
 
 bool Touch(const Token& a, const Token& b) { return a.line == b.line && a.end_column == b.column; }

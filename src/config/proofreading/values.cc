@@ -142,7 +142,7 @@ std::optional<ValueFault> JudgeValue(const Field& field, const Statement& statem
     return ValueFault{"config-type", fmt::format("takes {}, but is {}", Wanted(field), Shown(value)), fix,
                       correction};
   }
-  const bool escape = Unquoted(value) != value && value.find('\\') != std::string::npos;
+  const bool escape = Unquoted(value) != value && value.contains('\\');
   return ValueFault{"config-syntax",
                     escape ? "has a backslash that starts a faulty escape"
                            : "takes text, which must stand in one pair of quotes",

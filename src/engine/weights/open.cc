@@ -32,7 +32,7 @@ std::string FindCheckpoint(const std::string& path) {
     return ResolveCheckpoint(path);
   } catch (const Error& error) {
     const bool is_other_file = error.findings().front().code == "checkpoint-not-found" && Exists(path) &&
-                               !IsFolder(path) && path.find(".data-") == std::string::npos;
+                               !IsFolder(path) && !path.contains(".data-");
     if (!is_other_file) throw;
     throw Error("checkpoint-unsupported", path,
                 "this file is not a whole checkpoint, nor is it named .safetensors",

@@ -29,7 +29,7 @@ class SourceBuffer : public std::streambuf {
     const std::string_view bytes = source_();
     if (bytes.empty()) return traits_type::eof();
     // The parser would take it for the end of the file.
-    if (bytes.find('\0') != std::string_view::npos) ThrowNotUtf8(path_);
+    if (bytes.contains('\0')) ThrowNotUtf8(path_);
     char* first = const_cast<char*>(bytes.data());
     setg(first, first, first + bytes.size());
     return traits_type::to_int_type(*first);
@@ -70,7 +70,7 @@ class Events final : public Json::json_sax_t {
     std::string_view cause = error.what();
     cause.remove_prefix(cause.find("] ") + 2);  // The library's own number for the error.
     const std::string_view place = cause.substr(0, cause.find(':'));
-    if (cause.find("ill-formed UTF-8") != std::string_view::npos)
+    if (cause.contains("ill-formed UTF-8"))
       ThrowNotUtf8(fmt::format("{}, {}", file_, place.substr(place.find("line"))));
     throw Error("annotation-syntax", file_, "this is not valid JSON: " + Shown(cause),
                 "Export or copy the file again. JSON allows no comments, NaN or comma after the last item.");

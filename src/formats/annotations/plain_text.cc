@@ -14,7 +14,7 @@
 namespace boxwright {
 
 bool IsUtf8(std::string_view bytes) {
-  return bytes.find('\0') == std::string_view::npos && utf8_range::IsStructurallyValid(bytes);
+  return !bytes.contains('\0') && utf8_range::IsStructurallyValid(bytes);
 }
 
 std::string_view Utf8Text(std::string_view bytes, const std::string& path) {

@@ -18,7 +18,7 @@ constexpr size_t kMaxNameBytes = 1024;
 // The service has further rules, by which a bucket then simply does not exist.
 bool IsBucketName(std::string_view name) {
   const auto is_plain = [](char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); };
-  const size_t most = name.find('.') == std::string_view::npos ? 63 : 222;
+  const size_t most = !name.contains('.') ? 63 : 222;
   return name.size() >= 3 && name.size() <= most && is_plain(name.front()) && is_plain(name.back()) &&
          std::ranges::all_of(name, [&](char c) { return is_plain(c) || c == '-' || c == '_' || c == '.'; });
 }

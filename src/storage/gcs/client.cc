@@ -177,7 +177,7 @@ bool Succeeded(const Status& status, const Address& address, std::string_view ac
         "to keep trying.");
   }
   Patience::Get().NoteAnswer();
-  if (status.ok() || std::ranges::count(expected, status.code()) > 0) return status.ok();
+  if (status.ok() || std::ranges::contains(expected, status.code())) return status.ok();
   switch (status.code()) {
     case StatusCode::kUnauthenticated:
       throw fail("cloud-credentials", "Cloud Storage does not accept the credentials", kLogIn);
