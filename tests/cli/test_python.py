@@ -78,7 +78,7 @@ def test_other_threads_run_meanwhile(package, job):
 def test_an_error_carries_the_findings(package, job):
     with pytest.raises(package.Error, match="num_clases") as raised:
         package.check(job.config, config_override=["model { ssd { num_clases: 3 } }"])
-    assert [one["code"] for one in raised.value.findings] == ["config-unknown-field"]
+    assert {"config-unknown-field", "steps-too-few"} <= {one["code"] for one in raised.value.findings}
     assert pickle.loads(pickle.dumps(raised.value)).findings == raised.value.findings
     with pytest.raises(package.Error, match="--sead"):
         package.train(job.config, job.folder / "run", sead=1)
