@@ -1,17 +1,21 @@
 // boxwright._core: include/boxwright for Python, with the GIL released and Ctrl-C obeyed.
 
 #include <boxwright/boxwright.h>
+#include <cxxabi.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <chrono>
 #include <exception>
+#include <functional>
 #include <thread>
+#include <utility>
 
 namespace {
 
@@ -24,20 +28,47 @@ using Clock = std::chrono::steady_clock;
 // Paths and names need not be UTF-8.
 std::string Text(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
+// Lets other Python threads run while it lasts.
+class Absence {
+ public:
+  Absence() = default;
+  Absence(const Absence&) = delete;
+  Absence& operator=(const Absence&) = delete;
+  ~Absence() { Return(); }
+
+  void Visit(const std::function<void()>& call) {
+    Return();
+    call();
+    state_ = PyEval_SaveThread();
+  }
+
+ private:
+  // While Python exits, it ends a daemon thread by unwinding it, which would abort the process. So it waits.
+  void Return() {
+    try {
+      if (state_ != nullptr) PyEval_RestoreThread(std::exchange(state_, nullptr));
+    } catch (const abi::__forced_unwind&) {
+      while (true) pause();
+    }
+  }
+
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
 // Python's exceptions must not pass through the library. One that a signal or a callback raises stops the
 // work, which can then save, and is raised afterwards.
 class Interruption {
  public:
-  // Calls Python, whose answer says whether to go on.
-  template <typename Call>
-  void Ask(const Call& call) {
-    const nb::gil_scoped_acquire python;
-    try {
-      if (!call()) is_stopping_ = true;
-    } catch (const nb::python_error&) {
-      if (!raised_) raised_ = std::current_exception();
-      is_stopping_ = true;
-    }
+  // Calls Python, whose answer says whether to go on. It is for the thread that began the work.
+  void Ask(const std::function<bool()>& call) {
+    absence_->Visit([&] {
+      try {
+        if (!call()) is_stopping_ = true;
+      } catch (const std::exception&) {
+        if (!raised_) raised_ = std::current_exception();
+        is_stopping_ = true;
+      }
+    });
   }
 
   // Not too often, since another thread may hold the GIL for milliseconds.
@@ -53,7 +84,8 @@ class Interruption {
   auto During(const Work& work) {
     decltype(work()) result;
     try {
-      const nb::gil_scoped_release others_may_run;
+      Absence absence;
+      absence_ = &absence;
       result = work();
     } catch (const api::Error&) {
       if (!raised_) throw;
@@ -63,6 +95,7 @@ class Interruption {
   }
 
  private:
+  Absence* absence_ = nullptr;
   std::thread::id caller_ = std::this_thread::get_id();
   Clock::time_point next_look_ = Clock::now() + std::chrono::milliseconds(250);
   std::atomic<bool> is_stopping_ = false;
@@ -90,7 +123,7 @@ void Open(api::Detector* detector, const nb::bytes& model_dir, float min_score,
   const std::string folder = Text(model_dir);
   const api::DetectorOptions options = {min_score, checkpoint.transform(Text), config.transform(Text),
                                         threads};
-  const nb::gil_scoped_release others_may_run;
+  const Absence absence;
   new (detector) api::Detector(folder, options);
 }
 

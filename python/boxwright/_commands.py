@@ -58,7 +58,7 @@ def plan(config: Path, **flags: Flag) -> Plan:
 
 
 def train(
-    config: Path, model_dir: Path, callback: Callable[[Training], bool | None] | None = None, **flags: Flag
+    config: Path, model_dir: Path, callback: Callable[[Training], object] | None = None, **flags: Flag
 ) -> Training:
     """Trains a detector, or resumes a run.
 
@@ -67,7 +67,8 @@ def train(
 
     def after_step(text: str) -> bool:
         answer = callback(json.loads(text)) if callback else None
-        return answer is None or bool(answer)
+        # NumPy has a False of its own.
+        return bool(answer) or not type(answer).__name__.startswith("bool")
 
     return cast(
         Training, _run("train", config, {"model_dir": model_dir, **flags}, after_step if callback else None)

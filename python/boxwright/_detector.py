@@ -30,14 +30,14 @@ def _encoded(path: Path | None) -> bytes | None:
     return None if path is None else os.fsencode(path)
 
 
-def _for_core(photo: Any) -> object:
+def _for_core(photo: Any, may_change: bool) -> object:
     if isinstance(photo, str | os.PathLike):
         return os.fsencode(photo)
     if isinstance(photo, bytes):
         raise TypeError("a photo must be a path or an array, not bytes")
-    # Such as the view that turns OpenCV's BGR into RGB.
-    is_scattered = hasattr(photo, "flags") and not photo.flags.c_contiguous
-    return photo.copy() if is_scattered else photo
+    # An array's copy is in one piece, unlike the view that turns OpenCV's BGR into RGB.
+    needs_copy = hasattr(photo, "flags") and (may_change or not photo.flags.c_contiguous)
+    return photo.copy() if needs_copy else photo
 
 
 class Detector:
@@ -62,7 +62,8 @@ class Detector:
     def detect_all(self, photos: Iterable[Photo]) -> list[list[Detection]]:
         """Quicker than one by one."""
         results: list[list[Detection]] = []
-        remaining = map(_for_core, photos)
+        # A camera's loop fills one array again and again.
+        remaining = (_for_core(photo, not isinstance(photos, list | tuple)) for photo in photos)
         while some := list(islice(remaining, _PHOTOS_AT_ONCE)):
             results += [[Detection(*row) for row in rows] for rows in self._core.detect(some)]
         return results

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <clocale>
 #include <mutex>
 #include <utility>
 
@@ -11,6 +12,7 @@
 #include "cli/commands.h"
 #include "cli/failure.h"
 #include "cli/json.h"
+#include "cpu/instruction_set.h"
 #include "imaging/codec.h"
 #include "train/detecting.h"
 
@@ -26,6 +28,28 @@ void ThrowIfFailed(const Findings& findings, const std::string& json = "") {
   if (message.empty()) return;
   throw Error(message, json.empty() ? cli::ToText({{"findings", cli::ToJson(findings)}}) : json);
 }
+
+// Keeps the program's settings and ours apart while a call lasts.
+class Visit {
+ public:
+  Visit() {
+    const std::scoped_lock lock(mutex);
+    ++visits;
+  }
+  Visit(const Visit&) = delete;
+  Visit& operator=(const Visit&) = delete;
+  ~Visit() {
+    freelocale(uselocale(programs_locale_));
+    const std::scoped_lock lock(mutex);
+    if (--visits == 0) cpu::LimitInstructionSet(cpu::AvailableInstructionSets().front());
+  }
+
+ private:
+  static inline std::mutex mutex;
+  static inline int visits = 0;
+  // In some, 1.5 would be read as 1.
+  locale_t programs_locale_ = uselocale(newlocale(LC_ALL_MASK, "C", nullptr));
+};
 
 class Collector final : public Observer {
  public:
@@ -79,6 +103,7 @@ Error::Error(const std::string& message, std::string json)
     : std::runtime_error(message), json_(std::make_shared<const std::string>(std::move(json))) {}
 
 std::string Run(const std::vector<std::string>& words, const RunOptions& options) {
+  const Visit visit;
   const auto should_stop = [&] { return options.should_stop && options.should_stop(); };
   cli::Answer answer = cli::RunFor({options.quiet, should_stop, options.after_step}, words);
   ThrowIfFailed(answer.findings, answer.json);
@@ -103,6 +128,7 @@ struct Detector::State {
 
 Detector::Detector(const std::string& model_dir, const DetectorOptions& options)
     : state_(std::make_unique<State>()) {
+  const Visit visit;
   State& state = *state_;
   state.collector.Try([&] {
     const cli::Arguments arguments = ArgumentsOf(model_dir, options);

@@ -26,13 +26,15 @@ namespace {
 
 constexpr const char* kOriginalsFlags = "The original's other flags";
 const std::string kNoEffect = "No effect";
+constexpr std::initializer_list<const char*> kFlagsOfOtherModels = {
+    "--side_input_shapes", "--side_input_types", "--side_input_names", "--keypoint_label_map_path"};
 
 // Two of the original's spellings that CLI11 would misread: in "--use_tpu true" the word would pass for a
 // file's name, and "--model_dir=" would take the next word as its value.
 std::vector<std::string> Respelled(std::span<const std::string> words) {
   static const std::set<std::string> kSwitches = {
       "--use_tpu",     "--record_summaries",    "--eval_on_train_data", "--alsologtostderr",
-      "--logtostderr", "--ssd_use_regular_nms", "--use_side_inputs"};
+      "--logtostderr", "--ssd_use_regular_nms", "--use_side_inputs",    "--centernet_include_keypoints"};
   static const std::set<std::string> kValues = {"true", "false", "True", "False"};
   std::vector<std::string> respelled;
   for (const std::string& word : words) {
@@ -224,6 +226,10 @@ class Parser {
     AddExportFlags(app, export_);
     AddOverride(app);
     AddThreadsAndJson(app);
+    for (const char* name : kFlagsOfOtherModels) app.add_option(name, kNoEffect)->group(kOriginalsFlags);
+    app.add_flag("--centernet_include_keypoints,!--nocenternet_include_keypoints", wants_keypoints_,
+                 "Only false")
+        ->group(kOriginalsFlags);
     app.add_flag("--use_side_inputs,!--nouse_side_inputs", use_side_inputs_, "Only false")
         ->group(kOriginalsFlags);
     app.add_flag("--alsologtostderr,--logtostderr", "Messages always go there")->group(kOriginalsFlags);
@@ -231,6 +237,8 @@ class Parser {
 
   Arguments FinishExport(const CLI::App& typed) {
     Refuse(use_side_inputs_, "--use_side_inputs", "a model with side inputs", "Leave it out.");
+    Refuse(wants_keypoints_, "--centernet_include_keypoints", "a model with keypoints", "Leave it out.");
+    ReportIdle(typed, true, kFlagsOfOtherModels, "there are neither side inputs nor keypoints");
     const auto has = [&](auto... formats) { return (export_.formats.contains(formats) || ...); };
     ReportIdle(typed, !has(ExportFormat::kTflite, ExportFormat::kTfliteInt8),
                {"--max_detections", "--ssd_use_regular_nms"}, "it is for --format tflite");
@@ -485,7 +493,7 @@ class Parser {
   std::vector<std::string> overrides_;
   std::optional<std::string> memory_, gpu_memory_;
   std::optional<int64_t> steps_;
-  bool use_tpu_ = false, use_side_inputs_ = false;
+  bool use_tpu_ = false, use_side_inputs_ = false, wants_keypoints_ = false;
 };
 
 }  // namespace

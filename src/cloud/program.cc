@@ -128,7 +128,7 @@ Field ExpandedArgs(const Field& job, const Field& pool) {
     values[fmt::format("$({})", variable["name"].text)] = variable["value"].text.substr(0, 4096);
   Field args = ProgramOf(pool)["args"];
   for (Field& word : args.items) {
-    if (word.text.find("$(") != std::string::npos) absl::StrReplaceAll(values, &word.text);
+    if (word.text.contains("$(")) absl::StrReplaceAll(values, &word.text);
   }
   return args;
 }

@@ -21,9 +21,10 @@ class FileFinder {
   // `index` picks an item of a list.
   std::optional<std::string> Find(const Section& section, std::string_view name, const std::string& path,
                                   PathKind kind, int index = -1) const;
+  // The same, with no finding and no change.
+  std::optional<std::string> Search(const std::string& path, PathKind kind) const;
 
  private:
-  std::optional<std::string> Search(const std::string& path, PathKind kind) const;
   void ReportNotFound(const Section& section, const std::string& field, const std::string& path,
                       PathKind kind) const;
 

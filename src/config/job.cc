@@ -11,6 +11,7 @@
 #include "config/read_model.h"
 #include "config/read_optimizer.h"
 #include "config/read_run.h"
+#include "config/saved_file.h"
 #include "storage/files.h"
 
 namespace boxwright {
@@ -168,12 +169,17 @@ class JobReader {
       labels_ = ReadLabelMap(document_, *overridden, Finder(Severity::kError));
       return;
     }
-    if (const std::string beside = JoinPath(ParentFolder(path_), kLabelMapFileName); Exists(beside)) {
+    const auto named =
+        std::ranges::find_if(readers, [](const Section& reader) { return reader.Has("label_map_path"); });
+    const bool is_named_there =
+        named != readers.end() &&
+        Finder(Severity::kWarning).Search(named->Text("label_map_path"), PathKind::kFile);
+    // A file of the user's may have that name by chance.
+    const std::string beside = JoinPath(ParentFolder(path_), kLabelMapFileName);
+    if (Exists(beside) && !(is_named_there && IsUsersFile(beside))) {
       labels_ = LoadLabelMap(beside, Severity::kWarning);
       return;
     }
-    const auto named =
-        std::ranges::find_if(readers, [](const Section& reader) { return reader.Has("label_map_path"); });
     if (named == readers.end()) return;
     labels_ = ReadLabelMap(document_, *named, Finder(Severity::kWarning, ", so classes go by their numbers"));
   }

@@ -88,7 +88,8 @@ void LimitInstructionSet(std::string_view name) {
   for (const auto* set = kInstructionSets.begin(); set->highway_target != chosen->highway_target; ++set) {
     if (Runs(*set)) better |= set->highway_target;
   }
-  if (better != 0) hwy::DisableTargets(better);
+  static std::atomic<int64_t> disabled = 0;
+  if (disabled.exchange(better) != better) hwy::DisableTargets(better);
 }
 
 Bfloat16Engine ChosenBfloat16Engine() { return ChosenEngine(); }

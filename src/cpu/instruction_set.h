@@ -14,7 +14,7 @@ std::vector<std::string> AvailableInstructionSets();
 // What a pass uses of a set: in f32, the two that multiply bf16 are "avx512". An unknown name is kept.
 std::string UsedInstructionSet(std::string_view name, Precision precision);
 
-// Holds the kernels to one of them. Call it before any pass. A later call may change only the bf16 engine.
+// Holds the kernels to one of them. Executors that were compiled under another limit must not be used.
 void LimitInstructionSet(std::string_view name);
 
 // What multiplies bf16.

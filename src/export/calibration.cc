@@ -1,12 +1,14 @@
 #include "export/calibration.h"
 
 #include <algorithm>
+#include <set>
 
 #include "data/input_pipeline.h"
 
 namespace boxwright::exporting {
 
-// Takes the mean of the photos' extremes: one odd photo would otherwise cost all the others their precision.
+// A feature's span is the mean of the photos' extremes, so that one odd photo does not cost all the others
+// their precision. A prediction's covers them all, since it is the rare high score that matters.
 std::optional<Calibration> Calibrate(const Inference& inference, std::span<const float> weights,
                                      InputSettings input, Rig& rig, Observer& observer) {
   constexpr int64_t kMostPhotos = 200;
@@ -18,7 +20,10 @@ std::optional<Calibration> Calibrate(const Inference& inference, std::span<const
   const int64_t photos = std::min(kMostPhotos, pipeline.records());
 
   Calibration calibration;
+  std::set<Value> predictions;
   for (const Step& step : inference.steps) {
+    const Node& node = inference.node(step.first);
+    if (std::holds_alternative<op::JoinRows>(node.op)) predictions.insert_range(node.inputs);
     if (inference.shape(step.result).size() == 4) calibration[step.result] = {};
   }
   Request request = inference.request;
@@ -34,8 +39,10 @@ std::optional<Calibration> Calibrate(const Inference& inference, std::span<const
         inference.detector.Forward(Task::kDetect, ImagesOf(batch), *executor, rig.pool(), Random(0));
     for (auto& [value, extremes] : calibration) {
       const auto [least, most] = std::ranges::minmax(executor->Fetch(value));
-      extremes.least += least / static_cast<float>(photos);
-      extremes.most += most / static_cast<float>(photos);
+      const auto count = static_cast<float>(photos);
+      extremes = predictions.contains(value)
+                     ? Extremes{std::min(extremes.least, least), std::max(extremes.most, most)}
+                     : Extremes{extremes.least + least / count, extremes.most + most / count};
     }
     observer.Show({"calibrating", photo + 1, photos});
   }

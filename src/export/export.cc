@@ -20,6 +20,7 @@ namespace {
 using exporting::Inference;
 using exporting::InputType;
 
+constexpr const char* kWeightsName = "checkpoint";
 constexpr std::array kNames = {"saved_model", "model.onnx", "model.tflite", "model_int8.tflite"};
 
 void RequireExportable(const Job& job, const Inference& inference, const ExportOptions& options) {
@@ -48,6 +49,18 @@ void RequireExportable(const Job& job, const Inference& inference, const ExportO
          "--input_type", "ONNX takes pixels, not encoded photos",
          "Give image_tensor or float_image_tensor, or --format saved_model.");
   ThrowIfErrors(faults);
+}
+
+// Only an earlier export of ours is overwritten.
+void RequireFreeFolder(const ExportOptions& options) {
+  const std::string weights = JoinPath(options.out, kWeightsName);
+  const bool is_ours = HasJobFiles(options.out) && !IsFile(weights);
+  std::vector<std::string> paths = {weights, LabelsPath(options.out)};
+  for (const ExportFormat format : options.formats) paths.push_back(PathOf(format, options.out));
+  if (const auto taken = std::ranges::find_if(paths, Exists); !is_ours && taken != paths.end()) {
+    throw Error("export-folder", *taken, "it would be overwritten, and is not from an export of Boxwright's",
+                "Give --output_directory a new folder.");
+  }
 }
 
 std::string LabelLines(const Job& job) {
@@ -82,12 +95,7 @@ std::string LabelsPath(const std::string& out) { return JoinPath(out, "labels.tx
 
 std::vector<std::string> Export(const Job& job, const std::string& config_path, const ExportOptions& options,
                                 Observer& observer) {
-  const std::string weights_folder = JoinPath(options.out, "checkpoint");
-  if (IsFile(weights_folder) ||
-      (IsFolder(weights_folder) && !Glob(JoinPath(weights_folder, "ckpt-[1-9]*")).empty())) {
-    throw Error("export-folder", options.out, "it holds the checkpoints of a training run",
-                "Give --output_directory another folder, such as one within this.");
-  }
+  RequireFreeFolder(options);
   const CheckpointReader checkpoint(ChooseCheckpoint(options.model_dir, options.checkpoint, observer));
   if (IsFolder(options.model_dir)) observer.Report(CompareWithRun(job, options.model_dir));
   TrainedModel model(job, checkpoint, options.machine, observer);
@@ -102,7 +110,8 @@ std::vector<std::string> Export(const Job& job, const std::string& config_path, 
     calibration = Calibrate(inference, model.weights(), job.train_input, model.rig(), observer);
   if (observer.ShouldStop()) return {};
 
-  MakeFolders(options.out);
+  // First, since they mark the folder as ours.
+  SaveJobFiles(job, config_path, options.out);
   const std::string labels = LabelLines(job);
   std::vector<std::string> files;
   for (const ExportFormat format : options.formats) {
@@ -118,9 +127,8 @@ std::vector<std::string> Export(const Job& job, const std::string& config_path, 
     }
   }
   WriteFile(files.emplace_back(LabelsPath(options.out)), labels);
-  SaveWeights(files.emplace_back(weights_folder), model.rig().graph(), model.weights(),
+  SaveWeights(files.emplace_back(JoinPath(options.out, kWeightsName)), model.rig().graph(), model.weights(),
               ReadRunRecord(checkpoint));
-  SaveJobFiles(job, config_path, options.out);
   files.push_back(ConfigOfModel(options.out));
   observer.Report(LeftOver(options));
   return files;

@@ -7,20 +7,13 @@
 #include <optional>
 
 #include "config/changes.h"
+#include "config/saved_file.h"
 #include "storage/files.h"
 
 namespace boxwright {
 namespace {
 
 constexpr std::string_view kSubfolder = "resolved";
-constexpr std::string_view kHeader =
-    "# Boxwright writes this file anew whenever training starts. Edit a copy.\n";
-
-bool IsUsersFile(const std::string& path) {
-  if (!IsFile(path)) return false;
-  const InputFile file(path);
-  return file.Read(0, std::min<int64_t>(file.size(), std::ssize(kHeader))) != kHeader;
-}
 
 std::optional<std::string> FindConfig(const std::string& model_dir) {
   for (const std::string& folder : {JoinPath(model_dir, kSubfolder), model_dir}) {
@@ -59,14 +52,19 @@ void SaveJobFiles(const Job& job, const std::string& config_path, const std::str
   };
   const auto write = [&](const std::string& folder) {
     MakeFolders(folder);
-    WriteFile(JoinPath(folder, kLabelMapFileName), std::string(kHeader) + job.label_map_text);
-    WriteFile(JoinPath(folder, kConfigFileName), std::string(kHeader) + job.resolved_text);
+    WriteFile(JoinPath(folder, kLabelMapFileName), std::string(kSavedFileHeader) + job.label_map_text);
+    WriteFile(JoinPath(folder, kConfigFileName), std::string(kSavedFileHeader) + job.resolved_text);
   };
   const std::string subfolder = JoinPath(model_dir, kSubfolder);
   const bool taken = is_taken(model_dir);
   if (!taken) write(model_dir);
   // Once there, the subfolder is what ConfigOfModel reads, so it must be kept up.
   if ((taken || IsFile(JoinPath(subfolder, kConfigFileName))) && !is_taken(subfolder)) write(subfolder);
+}
+
+bool HasJobFiles(const std::string& model_dir) {
+  const std::optional<std::string> path = FindConfig(model_dir);
+  return path && !IsUsersFile(*path);
 }
 
 Findings CompareWithRun(const Job& job, const std::string& model_dir) {

@@ -1,6 +1,7 @@
 #include "train/plugin.h"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -33,7 +34,15 @@ void* Load(const std::string& needed_by) {
 
 std::string PluginPath() {
   if (const char* path = std::getenv("BOXWRIGHT_TORCH_PLUGIN")) return std::filesystem::absolute(path);
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
+  // This code is in lib/libboxwright.so, or else in bin/boxwright, for which the loader has no name.
+  Dl_info info;
+  link_map* file = nullptr;
+  dladdr1(reinterpret_cast<void*>(&Load), &info, reinterpret_cast<void**>(&file), RTLD_DL_LINKMAP);
+  const char* own = file != nullptr ? file->l_name : "";
+  return (*own == '\0' ? std::filesystem::read_symlink("/proc/self/exe")
+                       : std::filesystem::weakly_canonical(own))
+             .parent_path()
+             .parent_path() /
          "lib/libboxwright_torch.so";
 }
 

@@ -186,6 +186,8 @@ def test_int8_finds_what_floats_find(lite, runtimes_python, photos):
         rows = rows_of(narrow, ".tflite")
         for row in rows_of(plain, ".tflite")[:2]:
             assert np.abs(rows - row).max(axis=1).min() < 0.1
+    plain, narrow = (max(one["detection_scores"][0][0] for one in results[name]) for name in sorted(results))
+    assert narrow == pytest.approx(plain, abs=0.03)
     assert (lite / "model_int8.tflite").stat().st_size < (lite / "model.tflite").stat().st_size * 0.7
 
 
@@ -290,3 +292,11 @@ def test_a_runs_folder_is_not_exported_into_nor_faster_rcnn_to_tflite(job, tmp_p
         "SSD"
         in export(job, tmp_path / "out", "--format=tflite", status=1).finding("export-unsupported")["message"]
     )
+
+
+@pytest.mark.parametrize("name", ["labels.txt", "checkpoint/ckpt-0.index", "saved_model/saved_model.pb"])
+def test_no_file_of_anothers_is_overwritten(trained, tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    assert export(trained, tmp_path, "--side_input_shapes=", status=1).finding("export-folder")
+    assert [path.read_text() for path in tmp_path.rglob("*") if path.is_file()] == ["mine"]

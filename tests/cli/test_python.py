@@ -46,6 +46,7 @@ def test_training_gives_the_commands_weights_and_tells_of_each_step(package, job
 def test_a_callback_stops_a_run_which_is_saved(package, job):
     words = (job.config, job.folder / "run")
     assert package.train(*words, lambda now: now["step"] < 5, num_train_steps=1000)["step"] == 5
+    assert package.train(*words, lambda _: {}, num_train_steps=6)["step"] == 6
     with pytest.raises(ZeroDivisionError):
         package.train(*words, lambda now: 1 / (7 - now["step"]), num_train_steps=1000)
     assert package.evaluate(*words)["step"] == 7
@@ -153,3 +154,28 @@ def test_a_detector_names_a_wrong_photo_and_goes_on(package, trained, photos, tm
         package.Detector(tmp_path / "absent")
     with pytest.raises(package.Error, match="min_score"):
         package.Detector(trained.folder / "run", min_score=50)
+
+
+def test_frames_may_share_one_array(package, trained):
+    frames = [np.asarray(draw_photo(number).image) for number in (0, 2, 4, 6)]
+    shared = frames[0].copy()
+    detector = package.Detector(trained.folder / "run")
+    assert detector.detect_all(np.add(frame, 0, out=shared) for frame in frames) == detector.detect_all(
+        frames
+    )
+
+
+def test_python_may_end_while_a_daemon_thread_detects(trained):
+    script = """import boxwright, itertools, numpy, threading, time
+frames = itertools.repeat(numpy.zeros((9, 9, 3), "uint8"))
+threading.Thread(target=boxwright.Detector("run").detect_all, args=[frames], daemon=True).start()
+time.sleep(0.3)
+print("done")"""
+    assert PYTHON("-c", script, cwd=trained.folder).stdout == "done\n"
+
+
+def test_an_instruction_set_holds_for_one_call(package, job):
+    package.train(job.config, job.folder / "slow", instruction_set="baseline")
+    package.train(job.config, job.folder / "python")
+    job.train()
+    assert not differing(job.saved(), job.saved("python"))

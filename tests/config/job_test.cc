@@ -197,6 +197,8 @@ TEST_F(LoadJobTest, NeedsOnlyTheFilesOfItsPurpose) {
   WriteFile(folder_ / "label_map.pbtxt", "item { id: 1 name: 'owl' }");
   EXPECT_EQ(Load("", Purpose::kDetect).labels.NameOf(1), "owl");
   EXPECT_THAT(Remarks("", Purpose::kDetect), IsEmpty());
+  WriteFile(folder_ / "labels.pbtxt", "item { id: 1 name: 'cat' }");
+  EXPECT_EQ(Load("", Purpose::kDetect).labels.NameOf(1), "cat");
 }
 
 TEST_F(LoadJobTest, ChecksLabelMaps) {
