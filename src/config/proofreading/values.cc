@@ -77,8 +77,7 @@ std::optional<std::string> Correction(const Field& field, const std::string& val
     guesses = {inside, '[' + inside + ']', Recast(field, inside)};
   } else {
     // A comma between numbers with no space after it is a decimal mark, and otherwise makes a list.
-    guesses.insert(value.find(", ") == std::string::npos ? guesses.begin() : guesses.end(),
-                   Recast(field, value));
+    guesses.insert(!value.contains(", ") ? guesses.begin() : guesses.end(), Recast(field, value));
   }
   const auto taken =
       std::ranges::find_if(guesses, [&](const std::string& guess) { return Takes(field, guess); });

@@ -1,0 +1,44 @@
+"""Times the Python package: its import, training beside the command, and `Detector` beside ONNX Runtime.
+
+Run it on an idle machine, after `./run test`. It takes the folder of a trained model, such as the tutorial's.
+"""
+
+import argparse
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+from running import BOXWRIGHT, ROOT, SHARED, on_config, run
+from trainers import BENCH, config_of, peer_python
+
+PACKAGE = {"PYTHONPATH": str(ROOT / "build/installed/python")}
+MODEL, STEPS, ROUNDS = "ssd_mobilenet_v2", 12, 5
+TRAIN = f"""import boxwright, sys
+result = boxwright.train(*sys.argv[1:], [].append, num_train_steps={STEPS}, eval_every_n=0)
+print(result["images_per_second"])"""
+
+
+def training_ratio() -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        ours = run([sys.executable, "-c", TRAIN, config_of(MODEL), folder], BENCH / "data", PACKAGE)
+    command = on_config("train", MODEL, f"--num_train_steps={STEPS}", "--eval_every_n=0")
+    return float(ours.json / command.json["images_per_second"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model_dir", type=Path)
+    args = parser.parse_args()
+    imports = [run([sys.executable, "-c", "import boxwright"], None, PACKAGE).seconds for _ in range(ROUNDS)]
+    print(f"Starting Python and importing: {statistics.median(imports):.3f} s")
+    ratios = sorted(training_ratio() for _ in range(ROUNDS))
+    print(f"Training with a callback, over the command: {', '.join(f'{ratio:.3f}' for ratio in ratios)}")
+    with tempfile.TemporaryDirectory() as folder:
+        run([BOXWRIGHT, "export", "--model_dir", args.model_dir, "--out", folder, "--format=onnx"])
+        script, photos = ROOT / "bench/peers/infer_onnx_runtime.py", SHARED / "datasets/bccd/JPEGImages"
+        print(run([peer_python("runtimes"), script, folder, photos], None, PACKAGE).output, end="")
+
+
+if __name__ == "__main__":
+    main()
