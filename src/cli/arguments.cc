@@ -15,6 +15,7 @@
 #include "cli/convert_flags.h"
 #include "cli/export_flags.h"
 #include "cli/guidance.h"
+#include "cli/idle_flags.h"
 #include "cli/init_flags.h"
 #include "cli/saved_flags.h"
 #include "cli/validators.h"
@@ -23,11 +24,6 @@
 
 namespace boxwright::cli {
 namespace {
-
-constexpr const char* kOriginalsFlags = "The original's other flags";
-const std::string kNoEffect = "No effect";
-constexpr std::initializer_list<const char*> kFlagsOfOtherModels = {
-    "--side_input_shapes", "--side_input_types", "--side_input_names", "--keypoint_label_map_path"};
 
 // Two of the original's spellings that CLI11 would misread: in "--use_tpu true" the word would pass for a
 // file's name, and "--model_dir=" would take the next word as its value.
@@ -150,7 +146,15 @@ class Parser {
       arguments_.command = init_;
       return std::move(arguments_);
     }
-    if (command().get_name() == "export") return FinishExport(typed.command());
+    const FlagJudge judge = {typed.command(), arguments_.findings};
+    if (steps_) overrides_.push_back(fmt::format("train_config {{ num_steps: {} }}", *steps_));
+    arguments_.config_override = fmt::to_string(fmt::join(overrides_, "\n"));
+    if (command().get_name() == "export") {
+      JudgeExportFlags(export_, judge);
+      export_.options.machine = machine_;
+      arguments_.command = export_.options;
+      return std::move(arguments_);
+    }
     const bool checks = command().get_name() == "check";
     const bool plans = command().get_name() == "plan";
     if (HasJobFile()) {
@@ -162,15 +166,13 @@ class Parser {
       if (model_dir_.empty() && !plans)
         throw Error(std::string(kUsageCode), "", "--model_dir is required", SeeHelp());
     }
-    RefuseWhatIsNotBuilt();
+    judge.NotBuilt(use_tpu_, "--use_tpu", "training on TPUs", "Leave it out to train on the CPU.");
     const bool trains =
         (command().get_name() == "train" && !score_.checkpoint_dir) || command().get_name() == "submit";
-    ReportIdleFlags(typed.command(), trains || plans);
+    ReportIdleFlags(judge, trains || plans);
     machine_.precision = PrecisionNamed(precision_);
     if (memory_) machine_.memory_bytes = ParseBytes(*memory_, "--memory");
     if (!checks) SettleDevice();
-    if (steps_) overrides_.push_back(fmt::format("train_config {{ num_steps: {} }}", *steps_));
-    arguments_.config_override = fmt::to_string(fmt::join(overrides_, "\n"));
     arguments_.eval_timeout = score_.timeout_seconds;
     train_.limits.most_steps = steps_;
     train_.config_path = arguments_.config_path;
@@ -220,34 +222,9 @@ class Parser {
     app.add_option("config,--pipeline_config_path", arguments_.config_path,
                    "The pipeline.config (the one in the run's folder)")
         ->transform(Path());
-    app.add_option("--trained_checkpoint_dir,--model_dir", export_.model_dir, "The folder of a training run")
-        ->required()
-        ->transform(Path());
     AddExportFlags(app, export_);
     AddOverride(app);
     AddThreadsAndJson(app);
-    for (const char* name : kFlagsOfOtherModels) app.add_option(name, kNoEffect)->group(kOriginalsFlags);
-    app.add_flag("--centernet_include_keypoints,!--nocenternet_include_keypoints", wants_keypoints_,
-                 "Only false")
-        ->group(kOriginalsFlags);
-    app.add_flag("--use_side_inputs,!--nouse_side_inputs", use_side_inputs_, "Only false")
-        ->group(kOriginalsFlags);
-    app.add_flag("--alsologtostderr,--logtostderr", "Messages always go there")->group(kOriginalsFlags);
-  }
-
-  Arguments FinishExport(const CLI::App& typed) {
-    Refuse(use_side_inputs_, "--use_side_inputs", "a model with side inputs", "Leave it out.");
-    Refuse(wants_keypoints_, "--centernet_include_keypoints", "a model with keypoints", "Leave it out.");
-    ReportIdle(typed, true, kFlagsOfOtherModels, "there are neither side inputs nor keypoints");
-    const auto has = [&](auto... formats) { return (export_.formats.contains(formats) || ...); };
-    ReportIdle(typed, !has(ExportFormat::kTflite, ExportFormat::kTfliteInt8),
-               {"--max_detections", "--ssd_use_regular_nms"}, "it is for --format tflite");
-    ReportIdle(typed, !has(ExportFormat::kSavedModel, ExportFormat::kOnnx), {"--input_type"},
-               "a TFLite model takes resized pixels");
-    arguments_.config_override = fmt::to_string(fmt::join(overrides_, "\n"));
-    export_.machine = machine_;
-    arguments_.command = export_;
-    return std::move(arguments_);
   }
 
   void AddConvert(CLI::App& app) {
@@ -364,7 +341,7 @@ class Parser {
     for (const char* name : {"--tpu_name", "--sample_1_of_n_eval_on_train_examples"})
       app.add_option(name, kNoEffect)->group(kOriginalsFlags);
     app.add_flag("--eval_on_train_data,!--noeval_on_train_data", kNoEffect)->group(kOriginalsFlags);
-    app.add_flag("--alsologtostderr,--logtostderr", "Messages always go there")->group(kOriginalsFlags);
+    AddLoggingFlags(app);
   }
 
   void AddThreadsAndJson(CLI::App& app) {
@@ -398,52 +375,30 @@ class Parser {
     if (app.get_option_no_throw("--seed") == nullptr) app.add_option("--seed", train_.seed, kNoEffect);
   }
 
-  void ReportIdle(const CLI::App& command, bool is_idle, std::initializer_list<const char*> names,
-                  std::string_view reason) {
-    for (const char* name : names) {
-      const CLI::Option* option = command.get_option_no_throw(name);
-      if (!is_idle || option == nullptr || option->count() == 0) continue;
-      arguments_.findings.push_back({Severity::kAdvice, "flag-no-effect", name,
-                                     fmt::format("has no effect: {}", reason), "Leave it out."});
-    }
-  }
-
-  // Accepted, so that the original's command lines work.
-  void ReportIdleFlags(const CLI::App& command, bool trains) {
-    const auto idle = [&](bool is_idle, std::initializer_list<const char*> names, std::string_view reason) {
-      ReportIdle(command, is_idle, names, reason);
-    };
-    idle(true, {"--tpu_name"}, "there are no TPUs");
-    idle(true, {"--eval_on_train_data", "--sample_1_of_n_eval_on_train_examples"},
-         "the original ignores it too");
-    idle(!trains,
-         {"--checkpoint_every_n", "--eval_every_n", "--record_summaries", "--seed", "--time", "--patience"},
-         "nothing is trained");
-    idle(!trains && train_.workers.count > 1, {"--num_workers"}, "one process scores");
-    idle(!trains || command.get_name() == "plan", {"--worker_wait", "--worker_timeout"},
-         "no workers are started");
-    idle(command.get_name() == "plan", {"--checkpoint_dir", "--allow", "--profile"},
-         "plan only forecasts training");
-    idle(command.get_name() == "plan" && HasJobFile(), {"--device", "--gpu_memory"},
-         "the job's file names the GPU");
-    idle(command.get_name() == "plan", {"--patience"}, "plan forecasts a run to its end");
-    idle(command.get_name() == "check", {"--profile", "--device", "--gpu_memory"}, "nothing is run");
-    idle(!score_.checkpoint_dir && FirstSetting({"CLUSTER_SPEC", "TF_CONFIG"}).empty(), {"--eval_timeout"},
-         "only --checkpoint_dir waits for checkpoints");
-    idle(command.get_name() == "eval" && !score_.checkpoint_dir, {"--num_train_steps"},
-         "only the latest checkpoint is scored");
-    idle(trains && train_.eval_every_n == 0, {"--sample_1_of_n_eval_examples", "--patience"},
-         "--eval_every_n is 0");
-  }
-
-  void Refuse(bool given, std::string flag, std::string_view what, std::string fix) {
-    if (!given) return;
-    arguments_.findings.push_back({Severity::kError, "flag-not-built", std::move(flag),
-                                   fmt::format("{} is not built in Boxwright", what), std::move(fix)});
-  }
-
-  void RefuseWhatIsNotBuilt() {
-    Refuse(use_tpu_, "--use_tpu", "training on TPUs", "Leave it out to train on the CPU.");
+  void ReportIdleFlags(const FlagJudge& judge, bool trains) const {
+    const CLI::App& command = judge.typed;
+    judge.Idle(true, {"--tpu_name"}, "there are no TPUs");
+    judge.Idle(true, {"--eval_on_train_data", "--sample_1_of_n_eval_on_train_examples"},
+               "the original ignores it too");
+    judge.Idle(
+        !trains,
+        {"--checkpoint_every_n", "--eval_every_n", "--record_summaries", "--seed", "--time", "--patience"},
+        "nothing is trained");
+    judge.Idle(!trains && train_.workers.count > 1, {"--num_workers"}, "one process scores");
+    judge.Idle(!trains || command.get_name() == "plan", {"--worker_wait", "--worker_timeout"},
+               "no workers are started");
+    judge.Idle(command.get_name() == "plan", {"--checkpoint_dir", "--allow", "--profile"},
+               "plan only forecasts training");
+    judge.Idle(command.get_name() == "plan" && HasJobFile(), {"--device", "--gpu_memory"},
+               "the job's file names the GPU");
+    judge.Idle(command.get_name() == "plan", {"--patience"}, "plan forecasts a run to its end");
+    judge.Idle(command.get_name() == "check", {"--profile", "--device", "--gpu_memory"}, "nothing is run");
+    judge.Idle(!score_.checkpoint_dir && FirstSetting({"CLUSTER_SPEC", "TF_CONFIG"}).empty(),
+               {"--eval_timeout"}, "only --checkpoint_dir waits for checkpoints");
+    judge.Idle(command.get_name() == "eval" && !score_.checkpoint_dir, {"--num_train_steps"},
+               "only the latest checkpoint is scored");
+    judge.Idle(trains && train_.eval_every_n == 0, {"--sample_1_of_n_eval_examples", "--patience"},
+               "--eval_every_n is 0");
   }
 
   // With what is for the CPU alone, auto is the CPU. So is the plan of a cloud job, which scales our cores'
@@ -487,13 +442,13 @@ class Parser {
   TrainOptions train_;
   ScoreOptions score_;
   DetectOptions detect_;
-  ExportOptions export_;
+  ExportArguments export_;
   MachineOptions machine_;
   std::string model_dir_, precision_;
   std::vector<std::string> overrides_;
   std::optional<std::string> memory_, gpu_memory_;
   std::optional<int64_t> steps_;
-  bool use_tpu_ = false, use_side_inputs_ = false, wants_keypoints_ = false;
+  bool use_tpu_ = false;
 };
 
 }  // namespace

@@ -5,13 +5,24 @@
 #include <string>
 #include <vector>
 
+#include "cli/idle_flags.h"
 #include "cli/validators.h"
 #include "export/export.h"
 
 namespace boxwright::cli {
 
+struct ExportArguments {
+  ExportOptions options;
+  bool wants_side_inputs = false;
+  bool wants_keypoints = false;
+};
+
+inline constexpr std::initializer_list<const char*> kFlagsOfOtherModels = {
+    "--side_input_shapes", "--side_input_types", "--side_input_names", "--keypoint_label_map_path"};
+
 // Those that export alone has. Most are from the original's two exporters.
-inline void AddExportFlags(CLI::App& app, ExportOptions& options) {
+inline void AddExportFlags(CLI::App& app, ExportArguments& arguments) {
+  ExportOptions& options = arguments.options;
   using exporting::InputType;
   static const std::map<std::string, ExportFormat> kFormats = {{"saved_model", ExportFormat::kSavedModel},
                                                                {"onnx", ExportFormat::kOnnx},
@@ -22,6 +33,9 @@ inline void AddExportFlags(CLI::App& app, ExportOptions& options) {
       {"float_image_tensor", InputType::kFloatImage},
       {"encoded_image_string_tensor", InputType::kEncodedImage},
       {"tf_example", InputType::kExample}};
+  app.add_option("--trained_checkpoint_dir,--model_dir", options.model_dir, "The folder of a training run")
+      ->required()
+      ->transform(Path());
   app.add_option("--output_directory,--out", options.out, "The folder for the models and their labels")
       ->required()
       ->transform(Path());
@@ -47,6 +61,25 @@ inline void AddExportFlags(CLI::App& app, ExportOptions& options) {
       ->transform(Within(1, 100'000, "a whole number from 1 to 100000"));
   app.add_flag("--ssd_use_regular_nms,!--nossd_use_regular_nms", options.tflite.use_regular_nms,
                "TFLite suppresses each class apart, as detect does, and not all together");
+
+  for (const char* name : kFlagsOfOtherModels) app.add_option(name, kNoEffect)->group(kOriginalsFlags);
+  app.add_flag("--centernet_include_keypoints,!--nocenternet_include_keypoints", arguments.wants_keypoints,
+               "Only false")
+      ->group(kOriginalsFlags);
+  app.add_flag("--use_side_inputs,!--nouse_side_inputs", arguments.wants_side_inputs, "Only false")
+      ->group(kOriginalsFlags);
+  AddLoggingFlags(app);
+}
+
+inline void JudgeExportFlags(const ExportArguments& arguments, const FlagJudge& judge) {
+  using enum ExportFormat;
+  const auto has = [&](auto... formats) { return (arguments.options.formats.contains(formats) || ...); };
+  judge.NotBuilt(arguments.wants_side_inputs, "--use_side_inputs", "a model with side inputs");
+  judge.NotBuilt(arguments.wants_keypoints, "--centernet_include_keypoints", "a model with keypoints");
+  judge.Idle(true, kFlagsOfOtherModels, "there are neither side inputs nor keypoints");
+  judge.Idle(!has(kTflite, kTfliteInt8), {"--max_detections", "--ssd_use_regular_nms"},
+             "it is for --format tflite");
+  judge.Idle(!has(kSavedModel, kOnnx), {"--input_type"}, "a TFLite model takes resized pixels");
 }
 
 }  // namespace boxwright::cli

@@ -40,8 +40,7 @@ std::vector<Path> Cgroups(const Path& root, const std::string& controller) {
   std::ifstream in(root / "proc/self/cgroup");
   for (std::string id, controllers, path;
        std::getline(in, id, ':') && std::getline(in, controllers, ':') && std::getline(in, path);) {
-    if (!controllers.empty() && ("," + controllers + ",").find("," + controller + ",") == std::string::npos)
-      continue;
+    if (!controllers.empty() && !("," + controllers + ",").contains("," + controller + ",")) continue;
     folders.push_back(root / "sys/fs/cgroup" / (controllers.empty() ? "" : controller));
     for (const Path& name : Path(path).relative_path()) folders.push_back(folders.back() / name);
   }

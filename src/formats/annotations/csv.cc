@@ -49,7 +49,7 @@ class CsvReader {
     const std::string_view text = Cell(column);
     const std::optional<double> number = ParseNumber(text);
     if (!number) return std::nullopt;
-    const bool has_comma = text.find(',') != std::string_view::npos;
+    const bool has_comma = text.contains(',');
     if (MayGroupThousands(text, has_comma ? ',' : '.')) {
       if (has_comma || header_.separator != ',') {
         (has_comma ? doubtful_commas_ : doubtful_points_)
