@@ -23,11 +23,11 @@ CLASSES = ("RBC", "WBC", "Platelets")
 
 def ours(args: argparse.Namespace, _: Path) -> Curve:
     """Each point is a whole run, with `init`."""
-    seconds = 10
+    seconds = 20
     while seconds <= args.limit:
         trial = try_out("bccd", f"{seconds}s")
         yield trial.init.seconds + trial.train.seconds, trial.score["metrics"][MAP_50]
-        seconds += max(5, seconds // 3)
+        seconds += seconds // 2
 
 
 def original(args: argparse.Namespace, folder: Path) -> Curve:

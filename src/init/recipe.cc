@@ -24,6 +24,9 @@ constexpr double kMostOblong = 3;
 constexpr double kEpochsWanted = 25;
 constexpr double kFewestSeen = 3000;
 constexpr double kMostSeenWanted = 20000;
+// But objects that are too small to make out count for more still, down to this many photos.
+constexpr double kLegibleBoxSide = 18;
+constexpr double kFewestSeenLegibly = 1200;
 // One anchor shape matches boxes whose shapes are within this factor of one another.
 constexpr double kAlikeShapes = 1.8;
 constexpr double kMostShape = 8;
@@ -52,8 +55,12 @@ void ChooseSize(const Portrait& data, const Means& means, Recipe& recipe) {
   const double seen =
       std::clamp(kEpochsWanted * static_cast<double>(data.photos), kFewestSeen, kMostSeenWanted);
   const double fixed = SecondsPerPhoto(recipe.model, means, 0);
-  const double affordable = std::sqrt(std::max(means.seconds / seen - fixed, 0.0) /
-                                      (SecondsPerPhoto(recipe.model, means, 1) - fixed));
+  const auto side_for = [&](double photos) {
+    return std::sqrt(std::max(means.seconds / photos - fixed, 0.0) /
+                     (SecondsPerPhoto(recipe.model, means, 1) - fixed));
+  };
+  const double affordable =
+      std::max(side_for(seen), std::min(kLegibleBoxSide / small, side_for(kFewestSeenLegibly)));
   const double side = std::max(std::min({wanted, given, affordable}), kLeastSide);
   const double stretch = std::sqrt(std::clamp(data.photo_shapes.At(0.5), 1 / kMostOblong, kMostOblong));
   const auto rounded = [](double length) {
