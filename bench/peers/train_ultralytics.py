@@ -27,6 +27,7 @@ def main() -> None:
     # It would download a font for its plots.
     vars(importlib.import_module("ultralytics.data.utils"))["check_font"] = lambda *_: None
     epoch_end = start
+    reported: set[int] = set()
 
     def end_epoch(_: Any) -> None:
         nonlocal epoch_end
@@ -34,6 +35,9 @@ def main() -> None:
 
     def report(trainer: Any) -> None:
         nonlocal scoring
+        if trainer.epoch in reported:  # It scores once more at the end.
+            return
+        reported.add(trainer.epoch)
         print(f"\npoint {epoch_end - start - scoring} {trainer.metrics['metrics/mAP50(B)']}", flush=True)
         scoring += time.perf_counter() - epoch_end
 

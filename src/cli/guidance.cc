@@ -64,21 +64,25 @@ std::string ExamplesOf(const std::string& command) {
 std::string NextStep(const Arguments& arguments) {
   const std::string& config = arguments.config_path;
   return std::visit(
-      Overloaded{
-          [](const InitOptions& init) {
-            return Training(JoinPath(init.out, std::string(kConfigFileName)), "");
-          },
-          [](const ConvertOptions&) {
-            return std::string("name the records in a pipeline.config, and run boxwright check on it");
-          },
-          [&](const CheckOptions&) { return "boxwright plan " + ShellWord(config); },
-          [&](const PlanOptions& plan) { return Training(config, plan.model_dir); },
-          [](const TrainOptions& train) { return Detecting(train.model_dir); },
-          [](const ScoreOptions& score) { return Detecting(score.checkpoint_dir.value_or(score.model_dir)); },
-          [](const ExportOptions&) { return std::string("run it from your own program"); },
-          [](const DetectOptions& detect) {
-            return detect.out ? "look at the photos in " + *detect.out : "add --out drawn, to see the boxes";
-          }},
+      Overloaded{[](const InitOptions& init) {
+                   return Training(JoinPath(init.out, std::string(kConfigFileName)), "");
+                 },
+                 [](const ConvertOptions&) {
+                   return std::string("name the records in a pipeline.config, and run boxwright check on it");
+                 },
+                 [&](const CheckOptions&) { return "boxwright plan " + ShellWord(config); },
+                 [&](const PlanOptions& plan) { return Training(config, plan.model_dir); },
+                 [](const TrainOptions& train) { return Detecting(train.model_dir); },
+                 [](const ScoreOptions& score) {
+                   if (score.checkpoint != "latest" && score.checkpoint != "best")
+                     return std::string("look at the report");
+                   return Detecting(score.checkpoint_dir.value_or(score.model_dir));
+                 },
+                 [](const ExportOptions&) { return std::string("run it from your own program"); },
+                 [](const DetectOptions& detect) {
+                   return detect.out ? "look at the photos in " + *detect.out
+                                     : "add --out drawn, to see the boxes";
+                 }},
       arguments.command);
 }
 
