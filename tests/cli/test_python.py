@@ -53,9 +53,10 @@ def test_a_callback_stops_a_run_which_is_saved(package, job):
 
 
 def test_ctrl_c_saves_and_raises(job):
-    script = (
-        "import boxwright; boxwright.train('pipeline.config', 'run', num_train_steps=10**7, eval_every_n=0)"
-    )
+    # A shell has its background jobs ignore the signal, and Python would leave it so.
+    script = """import boxwright, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+boxwright.train("pipeline.config", "run", num_train_steps=10**7, eval_every_n=0)"""
     with PYTHON.start("-c", script, cwd=job.folder) as process:
         await_line(process, "step ")
         process.send_signal(signal.SIGINT)
