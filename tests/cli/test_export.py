@@ -100,7 +100,7 @@ def run_cases(cases, trained, runtimes_python, photos, folder):
     for name, (model, override, flags) in cases.items():
         if model not in jobs:
             jobs[model] = Job(trained.boxwright, folder / f"job-{model}").write(MODELS[model][0])
-            rate, steps = {"fpnlite": (0.02, 150)}.get(
+            rate, steps = dict.fromkeys(["fpnlite", "v1_multiple"], (0.02, 150)).get(
                 model, (1e-9, 1) if "rcnn" in MODELS[model][0] else (1e-3, 40)
             )
             settings = MODELS[model][1] + optimizer(rate=rate) + "train_config { batch_size: 2 }"
