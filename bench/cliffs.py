@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 from records import BCCD_SIZE, made_apart
+from running import config_of
 from trainers import (
     MODELS,
     US,
@@ -19,7 +20,6 @@ from trainers import (
     Timing,
     add_trainer_flags,
     aligned,
-    config_of,
     ratios,
     require_known,
     time_all,

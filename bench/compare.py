@@ -13,6 +13,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from running import ZOO_MODELS, config_of
 from trainers import (
     MODELS,
     US,
@@ -20,7 +21,6 @@ from trainers import (
     Timing,
     add_trainer_flags,
     aligned,
-    config_of,
     ratios,
     require_known,
     time_all,
@@ -64,14 +64,15 @@ def machine() -> dict[str, Any]:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
-    parser.add_argument("models", nargs="*", metavar="NAME", help=f"{', '.join(MODELS)} (default: the first)")
+    known = (*MODELS, *ZOO_MODELS)
+    parser.add_argument("models", nargs="*", metavar="NAME", help=f"{', '.join(known)} (default: the first)")
     parser.add_argument(
         "--steps", type=int, default=10, help="timed steps, after two to warm up (default 10)"
     )
     add_trainer_flags(parser)
     parser.add_argument("--compile", action="store_true", help="also try torch.compile, which takes minutes")
     args = parser.parse_args()
-    require_known(parser, args.models, MODELS)
+    require_known(parser, args.models, known)
     if args.steps < 1:
         parser.error("--steps must be at least 1")
     if args.compile and "pytorch" in args.skip:

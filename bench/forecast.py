@@ -9,7 +9,7 @@ import random
 import tempfile
 from pathlib import Path
 
-from running import BOXWRIGHT, SHARED, Run, on_config, run
+from running import BOXWRIGHT, SHARED, ZOO_MODELS, Run, config_of, on_config, run
 
 # The sides and the batches to draw from. They keep a step to a few seconds.
 RANGES = {
@@ -17,6 +17,8 @@ RANGES = {
     "ssd_mobilenet_v2_fpnlite": (range(128, 641, 32), range(2, 17)),
     "faster_rcnn_resnet50": (range(200, 641), range(1, 3)),
     "faster_rcnn_inception_resnet_v2": (range(200, 401), range(1, 2)),
+    "efficientdet_d0": (range(256, 641, 128), range(1, 9)),
+    "centernet_resnet50": (range(128, 513, 32), range(1, 5)),
 }
 SECONDS_OF_TRAINING = 5
 # The mixes that end with an evaluation, and on one in how many of the 72 test photos.
@@ -27,7 +29,7 @@ def draw_mix(model: str, draws: random.Random) -> tuple[str, int, str]:
     sides, batches = RANGES[model]
     height, width, batch = draws.choice(sides), draws.choice(sides), draws.choice(batches)
     resizer = f"image_resizer {{ fixed_shape_resizer {{ height: {height} width: {width} }} }}"
-    kind = "ssd" if model.startswith("ssd") else "faster_rcnn"
+    kind = {"faster": "faster_rcnn", "centernet": "center_net"}.get(model.split("_")[0], "ssd")
     return (
         f"{height} x {width}",
         batch,
@@ -39,9 +41,7 @@ def train(model: str, flags: list[str], override: str) -> tuple[Run, float | Non
     """Also gives the seconds of its evaluation, which lies between the last writes to the two event files."""
     with tempfile.TemporaryDirectory() as folder:
         words = [f"--model_dir={folder}", f"--config_override={override}", *flags, "--json"]
-        trained = run(
-            [BOXWRIGHT, "train", SHARED / f"bench/configs/{model}.config", *words], SHARED / "bench/data"
-        )
+        trained = run([BOXWRIGHT, "train", config_of(model), *words], SHARED / "bench/data")
         written = {path.parent.name: path.stat().st_mtime for path in Path(folder).glob("*/events.*")}
     return trained, written["eval"] - written["train"] if "eval" in written else None
 
@@ -54,11 +54,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mixes", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--zoo", action="store_true", help=f"draw mixes of {' and '.join(ZOO_MODELS)}")
     args = parser.parse_args()
     draws = random.Random(args.seed)
-    ssd, pyramid, resnet, inception = RANGES
+    ssd, pyramid, resnet, inception, *zoo = RANGES
+    models = zoo if args.zoo else [ssd, pyramid, resnet, ssd, pyramid, ssd, pyramid, resnet, ssd, inception]
     for mix in range(args.mixes):
-        model = (ssd, pyramid, resnet, ssd, pyramid, ssd, pyramid, resnet, ssd, inception)[mix % 10]
+        model = models[mix % len(models)]
         shape, batch, override = draw_mix(model, draws)
         threads = draws.randint(1, len(os.sched_getaffinity(0)))
         scoring = (

@@ -9,8 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from running import BOXWRIGHT, ROOT, SHARED, on_config, run
-from trainers import BENCH, config_of, peer_python
+from running import BOXWRIGHT, ROOT, SHARED, config_of, on_config, run
+from trainers import BENCH, peer_python
 
 PACKAGE = {"PYTHONPATH": str(ROOT / "build/installed/python")}
 MODEL, STEPS, ROUNDS = "ssd_mobilenet_v2", 12, 5

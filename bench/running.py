@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,19 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
 BOXWRIGHT = ROOT / "build/bin/boxwright"
+
+# ../shared/bench has no config for these, so each is the zoo's, with some values replaced.
+ZOO_MODELS = {
+    "efficientdet_d0": ("ssd_efficientdet_d0_512x512_coco17_tpu-8", {}),
+    "centernet_resnet50": ("centernet_resnet101_v1_fpn_512x512_coco17_tpu-8", {"type": '"resnet_v1_50_fpn"'}),
+}
+ON_BLOOD_CELLS = {
+    "num_classes": "3",
+    "batch_size": "4",
+    "use_bfloat16": "false",
+    "fine_tune_checkpoint": '""',
+    "label_map_path": '"label_map.pbtxt"',
+}
 
 
 @dataclass(frozen=True)
@@ -46,9 +60,25 @@ def run(
         return Run(seconds, usage.ru_maxrss / 1024, output.read())
 
 
+def config_of(model: str) -> Path:
+    """Its paths are relative to ../shared/bench/data."""
+    if model not in ZOO_MODELS:
+        return SHARED / f"bench/configs/{model}.config"
+    name, values = ZOO_MODELS[model]
+    text = (SHARED / f"corpus/configs/zoo/tf2/{name}.config").read_text()
+    for field, value in (ON_BLOOD_CELLS | values).items():
+        text = re.sub(rf"\b{field}: \S+", f"{field}: {value}", text)
+    for theirs, ours in (("train", "train"), ("val", "test")):
+        text = re.sub(f'"[^"]*/{theirs}2017[^"]*"', f'"{ours}.record"', text)
+    path = ROOT / f"build/bench/{model}.config"
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text)
+    return path
+
+
 def on_config(command: str, model: str, *flags: str | Path, override: str = "") -> Run:
-    """Runs Boxwright on a config of ../shared/bench, with a new model folder."""
-    config = SHARED / f"bench/configs/{model}.config"
+    """Runs Boxwright on a model's config, with a new model folder."""
+    config = config_of(model)
     with tempfile.TemporaryDirectory() as model_dir:
         words: list[str | Path] = [
             command,

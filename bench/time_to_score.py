@@ -11,8 +11,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from first_detector import MAP_50, set_aside, try_out
-from running import BOXWRIGHT, ROOT, run
-from trainers import BENCH, US, aligned, config_of, peer_python, require_known
+from running import BOXWRIGHT, ROOT, config_of, run
+from trainers import BENCH, US, aligned, peer_python, require_known
 
 # Seconds since the start, and mAP@.50.
 Curve = Iterator[tuple[float, float]]

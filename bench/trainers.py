@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from running import BOXWRIGHT, ROOT, SHARED, run
+from running import BOXWRIGHT, ROOT, SHARED, ZOO_MODELS, run
 
 BENCH = SHARED / "bench"
 MODELS = (
@@ -46,10 +46,6 @@ class Timing:
     seconds_to_first_step: float
     peak_rss_mib: int
     micro_batch: int
-
-
-def config_of(model: str) -> Path:
-    return BENCH / "configs" / f"{model}.config"
 
 
 def peer_python(peer: str) -> str:
@@ -95,7 +91,8 @@ def trainers(job: Job, model_dir: str, skip: Collection[str]) -> Iterator[Traine
         yield Trainer(US, [BOXWRIGHT, "train", job.config, "--model_dir", model_dir, *flags, "--json"])
     if "original" not in skip:
         yield from original(job)
-    if "pytorch" not in skip:
+    # The PyTorch script has only the models of ../shared/bench.
+    if "pytorch" not in skip and job.model not in ZOO_MODELS:
         yield from pytorch(job)
 
 

@@ -1,7 +1,7 @@
-"""Stands in for packages that the original imports but that SSD and Faster R-CNN do not call.
+"""Stands in for packages that the original imports but that its detectors do not call.
 
 original_patch.py has the original's Python import this at start-up. Without the real packages it cannot
-use EfficientNet, LVIS scores or moving averages of weights.
+use LVIS scores or moving averages of weights.
 """
 
 import sys
@@ -9,7 +9,6 @@ from unittest import mock
 
 for name in (
     "lvis",
-    "official.legacy.image_classification.efficientnet",
     "official.modeling.optimization",
     "tensorflow_io",
 ):

@@ -31,6 +31,7 @@ float Side(const Box& box) { return std::sqrt(box.area()); }
 
 // Faster R-CNN trains no anchor that crosses the image's edge, unless it clips them.
 std::vector<Box> AnchorShapes(const ModelSettings& model, Size image) {
+  if (std::holds_alternative<CenterNetSettings>(model.detector)) return {};
   const auto* two_stage = std::get_if<FasterRcnnSettings>(&model.detector);
   const AnchorSettings settings =
       two_stage != nullptr ? two_stage->proposals.anchors : std::get<SsdSettings>(model.detector).anchors;
@@ -68,7 +69,7 @@ class AnchorJudge {
 
   Findings Judge() && {
     JudgeVanishing();
-    JudgeUnmatched();
+    if (!std::holds_alternative<CenterNetSettings>(job_.model.detector)) JudgeUnmatched();
     return std::move(findings_);
   }
 
@@ -148,7 +149,8 @@ class AnchorJudge {
   bool IsSsd() const { return std::holds_alternative<SsdSettings>(job_.model.detector); }
 
   std::string ScaleSetting() const {
-    if (!IsSsd()) return "scales";
+    if (!IsSsd())
+      return std::get<FasterRcnnSettings>(job_.model.detector).pyramid ? "anchor_scale" : "scales";
     return std::holds_alternative<SsdAnchors>(std::get<SsdSettings>(job_.model.detector).anchors)
                ? "min_scale and max_scale"
                : "anchor_scale";

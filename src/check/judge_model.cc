@@ -77,7 +77,7 @@ class ModelJudge {
       Append(compare(*source_, job_.train.starting_weights.value(), network), findings_);
     }
     if (!resumed_) return;
-    RequireClassCount(*resumed_, network.graph, model_.num_classes);
+    RequireClassCount(*resumed_, network, model_.num_classes);
     RequireFit(*resumed_, network.graph);
   }
 
@@ -99,6 +99,12 @@ class ModelJudge {
     };
     if (const auto* ssd = std::get_if<SsdSettings>(&model_.detector)) {
       judge(*ssd, "loss.localization_weight", "loss.classification_weight", "post_processing");
+    } else if (const auto* center_net = std::get_if<CenterNetSettings>(&model_.detector)) {
+      warn_if(center_net->size_weight == 0, "object_detection_task",
+              "gives sizes a weight of 0, so the boxes are not learnt",
+              "Set task_loss_weight to 1 and scale_loss_weight to 0.1.");
+      warn_if(center_net->heat_weight == 0, "object_center_params.object_center_loss_weight",
+              "is 0, so the classes are not learnt", "Set it to 1.");
     } else {
       judge(std::get<FasterRcnnSettings>(model_.detector).classifier, "second_stage_localization_loss_weight",
             "second_stage_classification_loss_weight", "second_stage_post_processing");

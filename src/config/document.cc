@@ -103,7 +103,8 @@ void Document::ReportUnreadField(const Section& section, const pb::FieldDescript
   }
   const InertSetting* inert = FindInertSetting(ShortName(field.full_name()));
   if (inert == nullptr) {
-    section.Refuse(field.name(), value, fix);
+    section.Refuse(field.name(), value,
+                   AsksForOtherTask(ShortName(field.full_name()), value) ? kBoxesAlone : fix);
   } else if (inert->fix.empty()) {
     (inert->sizes_queues ? harmless.queues : harmless.others).emplace(field.name());
   } else {

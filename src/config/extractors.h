@@ -9,13 +9,16 @@ namespace boxwright::config {
 
 // What the `type` of a feature_extractor stands for.
 struct Extractor {
-  Backbone backbone = Backbone::kMobileNetV2;
-  bool pyramid = false;
+  enum class Neck { kPlain, kPyramid, kBiFpn };
+
+  const Backbone* backbone = nullptr;
+  Neck neck = Neck::kPlain;
+  CenterNeck center_neck = CenterNeck::kNone;
   Dialect dialect = Dialect::kKeras;
 };
 
-// None, with a finding, if the type is not built. A TensorFlow 1 name gets a warning.
-std::optional<Extractor> ReadSsdExtractorType(const Section& feature_extractor);
-std::optional<Extractor> ReadFasterRcnnExtractorType(const Section& feature_extractor);
+// `detector` is the name of its block. None, with a finding, if the type is not built. A TensorFlow 1 name
+// gets a warning.
+std::optional<Extractor> ReadExtractorType(const Section& feature_extractor, std::string_view detector);
 
 }  // namespace boxwright::config

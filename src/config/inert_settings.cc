@@ -18,7 +18,8 @@ constexpr InertSetting kInertSettings[] = {
      "Hyperparams.op Hyperparams.regularize_depthwise MaskRCNNBoxPredictor.fc_hyperparams "
      "WeightedSmoothL1LocalizationLoss.anchorwise_output WeightedSigmoidClassificationLoss.anchorwise_output "
      "SigmoidFocalClassificationLoss.anchorwise_output WeightedSoftmaxClassificationLoss.anchorwise_output "
-     "InputReader.use_display_name EvalConfig.num_examples EvalConfig.max_evals EvalConfig.save_graph "
+     "CenterNetFeatureExtractor.use_depthwise InputReader.use_display_name EvalConfig.num_examples "
+     "EvalConfig.max_evals EvalConfig.save_graph "
      "EvalConfig.eval_master EvalConfig.visualize_groundtruth_boxes",
      "the original ignores them on TensorFlow 2"},
     {"ArgMaxMatcher.use_matmul_gather FasterRcnn.use_matmul_gather_in_matcher "
@@ -27,7 +28,8 @@ constexpr InertSetting kInertSettings[] = {
      "BatchNonMaxSuppression.use_static_shapes BatchNonMaxSuppression.use_partitioned_nms "
      "BatchNonMaxSuppression.use_hard_nms BatchNonMaxSuppression.use_cpu_nms "
      "TrainConfig.unpad_groundtruth_tensors TrainConfig.run_fine_tune_checkpoint_dummy_computation "
-     "TrainConfig.retain_original_images EvalConfig.retain_original_images InputReader.include_source_id",
+     "CenterNet.compute_heatmap_sparse TrainConfig.retain_original_images EvalConfig.retain_original_images "
+     "InputReader.include_source_id",
      "they choose how TensorFlow reaches a result"},
     {"TrainConfig.fine_tune_checkpoint_version", "the checkpoint itself says which it is"},
     {"EvalConfig.include_metrics_per_category EvalConfig.all_metrics_per_category",
@@ -45,7 +47,12 @@ constexpr InertSetting kInertSettings[] = {
      "MaskRCNNBoxPredictor.mask_prediction_conv_depth MaskRCNNBoxPredictor.mask_prediction_num_conv_layers "
      "FasterRcnn.second_stage_mask_prediction_loss_weight FasterRcnn.resize_masks InputReader.mask_type "
      "RandomHorizontalFlip.keypoint_flip_permutation RandomVerticalFlip.keypoint_flip_permutation "
-     "RandomRotation90.keypoint_rot_permutation",
+     "RandomRotation90.keypoint_rot_permutation MaskRCNNBoxPredictor.masks_are_class_agnostic "
+     "MaskRCNNBoxPredictor.convolve_then_upsample_masks InputReader.load_instance_masks "
+     "InputReader.num_keypoints "
+     "InputReader.keypoint_type_weight InputReader.load_dense_pose InputReader.load_keypoint_depth_features "
+     "InputReader.use_keypoint_label_map CenterNet.keypoint_label_map_path EvalConfig.keypoint_edge "
+     "EvalConfig.eval_instance_masks",
      "they concern masks and keypoints, which the model does not predict"},
 
     {"TrainEvalPipelineConfig.graph_rewriter",
@@ -73,14 +80,27 @@ constexpr InertSetting kInertSettings[] = {
      "For pictures and JSON, use boxwright detect."},
 };
 
+constexpr std::string_view kOtherTasks =
+    "MaskRCNNBoxPredictor.predict_instance_masks MaskRCNNBoxPredictor.predict_keypoints Ssd.mask_head_config "
+    "CenterNet.keypoint_estimation_task CenterNet.mask_estimation_task CenterNet.densepose_estimation_task "
+    "CenterNet.deepmac_mask_estimation EvalConfig.parameterized_metric";
+
+bool Lists(std::string_view fields, std::string_view field) {
+  const auto spaced = [](std::string_view text) { return " " + std::string(text) + " "; };
+  return spaced(fields).contains(spaced(field));
+}
+
 }  // namespace
+
+bool AsksForOtherTask(std::string_view field, std::string_view value) {
+  return Lists(kOtherTasks, field) || (field == "FasterRcnn.number_of_stages" && value == "3");
+}
 
 std::span<const InertSetting> InertSettings() { return kInertSettings; }
 
 const InertSetting* FindInertSetting(std::string_view field) {
-  const auto spaced = [](std::string_view text) { return " " + std::string(text) + " "; };
   for (const InertSetting& setting : kInertSettings) {
-    if (spaced(setting.fields).contains(spaced(field))) return &setting;
+    if (Lists(setting.fields, field)) return &setting;
   }
   return nullptr;
 }

@@ -19,4 +19,9 @@ std::span<const InertSetting> InertSettings();
 // Null if `field`, as "Message.field", is not one of them.
 const InertSetting* FindInertSetting(std::string_view field);
 
+// For masks or keypoints.
+bool AsksForOtherTask(std::string_view field, std::string_view value);
+inline constexpr const char* kBoxesAlone =
+    "Boxwright predicts no masks or keypoints. To train the boxes alone, remove it.";
+
 }  // namespace boxwright::config

@@ -197,8 +197,8 @@ class JobReader {
 }  // namespace config
 
 std::string ModelPlace(const Job& job, std::string_view path) {
-  const bool is_ssd = std::holds_alternative<SsdSettings>(job.model.detector);
-  return job.places.Of(config::FieldPath(is_ssd ? "model.ssd" : "model.faster_rcnn", path));
+  constexpr std::array kBlocks = {"model.ssd", "model.faster_rcnn", "model.center_net"};
+  return job.places.Of(config::FieldPath(kBlocks.at(job.model.detector.index()), path));
 }
 
 Job InspectJob(const std::string& path, std::string_view override_text, Purpose purpose,

@@ -71,6 +71,18 @@ GridAnchors ReadGridAnchors(const Section& generator) {
           .offset = {grid.Int("height_offset", kOffset), grid.Int("width_offset", kOffset)}};
 }
 
+MultiscaleAnchors ReadPyramidAnchors(const Section& generator) {
+  const std::string kind = generator.Choice({"multiscale_anchor_generator"});
+  if (kind.empty()) return {.aspect_ratios = {1}};
+  const Section section = generator.Child(kind);
+  if (section.Bool("normalize_coordinates"))
+    section.Reject("normalize_coordinates", "is true, but Faster R-CNN's anchors are in pixels",
+                   "Set it to false.");
+  MultiscaleAnchors anchors = ReadMultiscale(section);
+  anchors.in_pixels = true;
+  return anchors;
+}
+
 BoxCoder ReadBoxCoder(const Section& section) {
   const std::string kind = section.Choice({"faster_rcnn_box_coder"});
   if (kind.empty()) return {};

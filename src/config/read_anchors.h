@@ -12,6 +12,7 @@ namespace boxwright::config {
 // None if the generator is refused.
 std::optional<AnchorSettings> ReadSsdAnchors(const Section& generator);
 GridAnchors ReadGridAnchors(const Section& generator);
+MultiscaleAnchors ReadPyramidAnchors(const Section& generator);
 BoxCoder ReadBoxCoder(const Section& section);
 MatcherSettings ReadMatcher(const Section& section);
 

@@ -3,12 +3,56 @@
 #include "config/read_anchors.h"
 #include "config/read_model.h"
 #include "config/read_model_parts.h"
+#include "models/backbones/backbone.h"
 
 namespace boxwright::config {
 namespace {
 
-ProposalSettings ReadProposals(const Section& model) {
-  return {.anchors = ReadGridAnchors(model.Child("first_stage_anchor_generator")),
+constexpr std::string_view kAnchorField = "first_stage_anchor_generator";
+
+AnchorSettings ReadOneMap(const Section& model, const Section& features, FasterRcnnSettings& settings) {
+  const bool has_8 = settings.backbone.kind->has_stride_8;
+  settings.stride = features.Int("first_stage_features_stride", kAnyInt);
+  if (settings.stride != 16 && (settings.stride != 8 || !has_8))
+    features.Reject("first_stage_features_stride", fmt::format("is {}", settings.stride),
+                    has_8 ? "Use 8 or 16." : "Use 16.");
+  if (settings.stride == 8 && settings.backbone.dialect == Dialect::kKeras) {
+    features.Report(Severity::kWarning, "config-original-differs", "first_stage_features_stride",
+                    "is 8, which is built here, but which the original cannot run on TensorFlow 2",
+                    "To share checkpoints with the original, use 16.");
+  }
+  const GridAnchors anchors = ReadGridAnchors(model.Child(kAnchorField));
+  if (anchors.stride != Size{settings.stride, settings.stride}) {
+    model.Report(
+        Severity::kWarning, "config-anchor-stride", kAnchorField,
+        fmt::format(
+            "has strides of {} and {} and the features have {}, so the anchors do not lie on their cells",
+            anchors.stride.height, anchors.stride.width, settings.stride),
+        "Give height_stride, width_stride and first_stage_features_stride the same value.");
+  }
+  return anchors;
+}
+
+AnchorSettings ReadLevels(const Section& model, const Section& features, FasterRcnnSettings& settings) {
+  const PyramidSettings& pyramid =
+      settings.pyramid.emplace(features.Has("fpn") ? ReadPyramid(features.Child("fpn"))
+                                                   : PyramidSettings{.min_level = 2, .max_level = 6});
+  settings.neck_hyperparams = ReadHyperparams(features.Child("conv_hyperparams"));
+  if (features.Bool("override_base_feature_extractor_hyperparams"))
+    settings.backbone.hyperparams = settings.neck_hyperparams;
+  const MultiscaleAnchors anchors = ReadPyramidAnchors(model.Child(kAnchorField));
+  if (anchors.in_pixels &&
+      (anchors.min_level != pyramid.min_level || anchors.max_level != pyramid.max_level)) {
+    model.Reject(kAnchorField,
+                 fmt::format("has levels {} to {}, but the pyramid has {} to {}", anchors.min_level,
+                             anchors.max_level, pyramid.min_level, pyramid.max_level),
+                 "Give both the same min_level and max_level.");
+  }
+  return anchors;
+}
+
+ProposalSettings ReadProposals(const Section& model, AnchorSettings anchors) {
+  return {.anchors = std::move(anchors),
           .clip_anchors_in_training = model.Bool("clip_anchors_to_image"),
           .hyperparams = ReadHyperparams(model.Child("first_stage_box_predictor_conv_hyperparams")),
           .kernel_size = model.Int("first_stage_box_predictor_kernel_size", kKernelSize),
@@ -69,25 +113,8 @@ FasterRcnnSettings ReadFasterRcnn(const Section& faster_rcnn, const Extractor& e
   settings.backbone = {.kind = extractor.backbone,
                        .dialect = extractor.dialect,
                        .train_batch_norm = features.Bool("batch_norm_trainable")};
-  settings.stride = features.Int("first_stage_features_stride", kAnyInt);
-  if (settings.stride != 8 && settings.stride != 16) {
-    features.Reject("first_stage_features_stride", fmt::format("is {}", settings.stride), "Use 8 or 16.");
-  }
-  if (settings.stride == 8 && extractor.dialect == Dialect::kKeras) {
-    features.Report(Severity::kWarning, "config-original-differs", "first_stage_features_stride",
-                    "is 8, which is built here, but which the original cannot run on TensorFlow 2",
-                    "To share checkpoints with the original, use 16.");
-  }
-  settings.proposals = ReadProposals(faster_rcnn);
-  if (const Size stride = settings.proposals.anchors.stride;
-      stride != Size{settings.stride, settings.stride}) {
-    faster_rcnn.Report(
-        Severity::kWarning, "config-anchor-stride", "first_stage_anchor_generator",
-        fmt::format(
-            "has strides of {} and {} and the features have {}, so the anchors do not lie on their cells",
-            stride.height, stride.width, settings.stride),
-        "Give height_stride, width_stride and first_stage_features_stride the same value.");
-  }
+  const auto read = extractor.neck == Extractor::Neck::kPyramid ? ReadLevels : ReadOneMap;
+  settings.proposals = ReadProposals(faster_rcnn, read(faster_rcnn, features, settings));
   settings.classifier = ReadClassifier(faster_rcnn, settings.proposals.max_proposals);
   return settings;
 }

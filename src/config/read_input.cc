@@ -14,7 +14,9 @@ void CheckClassCount(Document& document, const LabelMap& labels, const std::stri
   const std::string consequence =
       highest > num_classes ? fmt::format("boxes with an id above {} cannot be learned", num_classes)
                             : "the classes above that are never used";
-  model.Peek(model.Has("ssd") ? "ssd" : "faster_rcnn")
+  model.Peek(model.Has("ssd")          ? "ssd"
+             : model.Has("center_net") ? "center_net"
+                                       : "faster_rcnn")
       .Report(Severity::kWarning, "label-map-classes", "num_classes",
               fmt::format("is {}, but the highest id in {} is {}, so {}", num_classes, path, highest,
                           consequence),

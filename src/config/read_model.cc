@@ -7,12 +7,11 @@
 namespace boxwright::config {
 
 std::optional<ModelSettings> ReadModel(const Section& model) {
-  const std::string kind = model.Choice({"ssd", "faster_rcnn"});
+  const std::string kind = model.Choice({"ssd", "faster_rcnn", "center_net"});
   if (kind.empty()) return std::nullopt;
   const Section detector = model.Child(kind);
   const Section features = detector.Child("feature_extractor");
-  const std::optional<Extractor> extractor =
-      kind == "ssd" ? ReadSsdExtractorType(features) : ReadFasterRcnnExtractorType(features);
+  const std::optional<Extractor> extractor = ReadExtractorType(features, kind);
   if (!extractor) {
     detector.Skip();
     return std::nullopt;
@@ -22,8 +21,10 @@ std::optional<ModelSettings> ReadModel(const Section& model) {
   settings.resizer = ReadResizer(detector.Child("image_resizer"));
   if (kind == "ssd") {
     settings.detector = ReadSsd(detector, *extractor, settings.resizer);
-  } else {
+  } else if (kind == "faster_rcnn") {
     settings.detector = ReadFasterRcnn(detector, *extractor);
+  } else {
+    settings.detector = ReadCenterNet(detector, *extractor, settings.resizer);
   }
   // Judging the records by a guess would only add noise.
   if (detector.HasDoubts() || !detector.Has("num_classes")) return std::nullopt;
@@ -35,6 +36,11 @@ int ReadLabelsPerBox(const Section& train_config, const ModelSettings& model) {
   // Each costs one more pass of the class loss. AVA, which the setting was made for, has up to seven.
   constexpr int kMostLabels = 8;
   if (!train_config.Bool(kField)) return 1;
+  if (std::holds_alternative<CenterNetSettings>(model.detector)) {
+    train_config.Refuse(kField, "true for a CenterNet",
+                        "Remove it. A CenterNet learns each label of a box in any case.");
+    return 1;
+  }
   const auto* ssd = std::get_if<SsdSettings>(&model.detector);
   if (std::holds_alternative<SoftmaxLoss>(
           ssd != nullptr ? ssd->class_loss

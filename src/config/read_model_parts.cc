@@ -1,7 +1,12 @@
 #include "config/read_model_parts.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
+
+#include "base/arithmetic.h"
+#include "base/spelling.h"
 
 namespace boxwright::config {
 namespace {
@@ -68,12 +73,53 @@ Resizer ReadResizer(const Section& section) {
   return resizer;
 }
 
+void RequireHalving(const Section& detector, const Resizer& resizer, const Halving& halving) {
+  const int multiple = halving.multiple;
+  const std::optional<Size> size = resizer.FixedSize();
+  if (halving.padded_to % multiple == 0) return;
+  if (!size) {
+    detector.Reject(
+        "image_resizer",
+        fmt::format("gives images of any size, but {} needs sizes that halve evenly", halving.who),
+        fmt::format("Set pad_to_max_dimension: true, with a max_dimension that is a multiple of {}.",
+                    multiple));
+    return;
+  }
+  const auto suits = [&](int side) {
+    return DivideUp(RoundUp(side, halving.padded_to), halving.rounded_to) % (multiple / halving.rounded_to) ==
+           0;
+  };
+  if (suits(size->height) && suits(size->width)) return;
+  const auto sizes = [&](int step) {
+    const auto nearest = [&](int side) {
+      return suits(side) ? side : std::max({64, multiple, side / multiple * multiple + step});
+    };
+    return fmt::format("{} x {}", nearest(size->height), nearest(size->width));
+  };
+  std::vector<std::string> around = {sizes(0), sizes(multiple)};
+  if (around[0] == around[1]) around.pop_back();
+  detector.Reject(
+      "image_resizer",
+      fmt::format("gives {} x {}, but {} needs sizes that halve evenly", size->height, size->width,
+                  halving.who),
+      fmt::format(
+          "Use multiples of {}, such as {}.{}", multiple, Alternatives(around),
+          halving.can_pad ? fmt::format(" Or set pad_to_multiple: {} in feature_extractor.", multiple) : ""));
+}
+
+PyramidSettings ReadPyramid(const Section& fpn) {
+  return {.min_level = fpn.Int("min_level", {2, kLastBackboneLevel}),
+          .max_level = fpn.Int("max_level", {kLastBackboneLevel, 12}),
+          .depth = fpn.Int("additional_layer_depth", kChannels)};
+}
+
 Hyperparams ReadHyperparams(const Section& section) {
-  constexpr std::array kActivations = {ActivationKind::kNone, ActivationKind::kRelu, ActivationKind::kRelu6};
+  constexpr std::array kActivations = {ActivationKind::kNone, ActivationKind::kRelu, ActivationKind::kRelu6,
+                                       ActivationKind::kSwish};
   Hyperparams hyperparams;
   hyperparams.initializer = ReadInitializer(section.Child("initializer"));
   hyperparams.penalty = ReadPenalty(section.Child("regularizer"));
-  hyperparams.activation = kActivations.at(section.Option("activation", {"NONE", "RELU", "RELU_6"}));
+  hyperparams.activation = kActivations.at(section.Option("activation", {"NONE", "RELU", "RELU_6", "SWISH"}));
   hyperparams.force_use_bias = section.Bool("force_use_bias");
   if (section.Has("batch_norm")) {
     const Section norm = section.Child("batch_norm");

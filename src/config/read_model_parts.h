@@ -6,7 +6,7 @@
 #include "config/section.h"
 #include "models/settings.h"
 
-// The blocks that SSD and Faster R-CNN have in common.
+// The blocks that the detectors have in common.
 namespace boxwright::config {
 
 inline constexpr Bounds kChannels = {1, 8192};
@@ -14,6 +14,18 @@ inline constexpr Bounds kKernelSize = {1, 15};
 inline constexpr Bounds kBoxCount = {1, 100000};
 
 Resizer ReadResizer(const Section& section);
+
+// Where maps are doubled and added to finer ones, their sizes must agree.
+struct Halving {
+  const char* who = "";
+  int multiple = 32;   // The stride of the coarsest that is doubled.
+  int rounded_to = 1;  // That of the finest, if a side may be rounded up to it.
+  int padded_to = 1;
+  bool can_pad = false;
+};
+void RequireHalving(const Section& detector, const Resizer& resizer, const Halving& halving);
+
+PyramidSettings ReadPyramid(const Section& fpn);
 Hyperparams ReadHyperparams(const Section& section);
 // 1 if the predictor has no dropout.
 float ReadDropout(const Section& predictor);

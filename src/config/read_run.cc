@@ -4,6 +4,7 @@
 #include <array>
 #include <regex>
 
+#include "config/inert_settings.h"
 #include "config/places.h"
 #include "config/read_optimizer.h"
 
@@ -63,9 +64,11 @@ std::vector<EvalSettings::Metric> ReadMetrics(const Section& eval_config) {
   std::vector<EvalSettings::Metric> metrics;
   for (int i = 0; i < names.size(); ++i) {
     const auto found = std::ranges::find(built, names[i]);
-    if (found == built.end()) {
-      eval_config.RefuseName(ItemPath("metrics_set", i), names[i], built,
-                             {"mask", "segmentation", "recall", "lvis", "keypoint"});
+    if (std::ranges::any_of(std::array{"mask", "segmentation", "keypoint"},
+                            [&](const char* task) { return names[i].contains(task); })) {
+      eval_config.Refuse(ItemPath("metrics_set", i), names[i], kBoxesAlone);
+    } else if (found == built.end()) {
+      eval_config.RefuseName(ItemPath("metrics_set", i), names[i], built, {"recall", "lvis"});
     } else if (const auto metric = kMetrics.at(found - built.begin());
                std::ranges::count(metrics, metric) == 0) {
       metrics.push_back(metric);

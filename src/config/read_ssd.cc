@@ -1,55 +1,31 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
-#include "base/arithmetic.h"
-#include "base/spelling.h"
 #include "config/read_anchors.h"
 #include "config/read_model.h"
 #include "config/read_model_parts.h"
+#include "models/backbones/backbone.h"
 
 namespace boxwright::config {
 namespace {
 
 constexpr Bounds kOptionalChannels = {0, kChannels.high};
-// The backbone's last level. Those above it are made from it.
-constexpr int kLastBackboneLevel = 5;
-constexpr int kPyramidMultiple = 1 << kLastBackboneLevel;
 
-// Each level is doubled and added to the one below, so their sizes must agree.
-bool SuitsPyramid(int64_t side, const PyramidSettings& pyramid) {
-  return DivideUp(side, 1 << pyramid.min_level) % (1 << (kLastBackboneLevel - pyramid.min_level)) == 0;
-}
-
-PyramidSettings ReadPyramid(const Section& ssd, const Section& fpn, const Resizer& resizer, int multiple) {
-  const PyramidSettings pyramid = {.min_level = fpn.Int("min_level", {2, kLastBackboneLevel}),
-                                   .max_level = fpn.Int("max_level", {kLastBackboneLevel, 12}),
-                                   .depth = fpn.Int("additional_layer_depth", kChannels)};
-  const std::optional<Size> size = resizer.FixedSize();
-  const auto suits = [&](int side) { return SuitsPyramid(RoundUp(side, multiple), pyramid); };
-  if (multiple % kPyramidMultiple == 0) return pyramid;
-  if (!size) {
-    ssd.Reject("image_resizer",
-               "gives images of any size, but a feature pyramid needs sizes that halve evenly",
-               "Set pad_to_max_dimension: true, with a max_dimension that is a multiple of 32.");
-  } else if (!suits(size->height) || !suits(size->width)) {
-    const auto nearest = [&](int side, int step) {
-      const int lowest = 2 * kPyramidMultiple;
-      return suits(side) ? side : std::max(lowest, side / kPyramidMultiple * kPyramidMultiple + step);
-    };
-    const auto sizes = [&](int step) {
-      return fmt::format("{} x {}", nearest(size->height, step), nearest(size->width, step));
-    };
-    std::vector<std::string> around = {sizes(0), sizes(kPyramidMultiple)};
-    if (around[0] == around[1]) around.pop_back();
-    ssd.Reject(
-        "image_resizer",
-        fmt::format("gives {} x {}, but a feature pyramid needs sizes that halve evenly", size->height,
-                    size->width),
-        fmt::format("Use multiples of 32, such as {}. Or set pad_to_multiple: 32 in feature_extractor.",
-                    Alternatives(around)));
+BiFpnSettings ReadBiFpn(const Section& bifpn) {
+  constexpr std::array<std::optional<BlendKind>, 4> kBlends = {
+      BlendKind::kFastAttention, BlendKind::kAttention, BlendKind::kWeightedSum, std::nullopt};
+  if (bifpn.Text("combine_method") == "attention") {
+    bifpn.Report(Severity::kWarning, "config-ignored", "combine_method",
+                 "gives plain sums, as in the original, whose softmax is of each weight alone",
+                 "Use fast_attention.");
   }
-  return pyramid;
+  return {{.min_level = bifpn.Int("min_level", {2, kLastBackboneLevel}),
+           .max_level = bifpn.Int("max_level", {kLastBackboneLevel + 1, 10}),
+           .depth = bifpn.Int("num_filters", kChannels)},
+          bifpn.Int("num_iterations", {1, 32}),
+          kBlends.at(bifpn.Option("combine_method", {"fast_attention", "attention", "weighted_sum", "sum"}))};
 }
 
 void WarnOfResNetPyramid(const Section& features, const PyramidSettings& pyramid) {
@@ -69,27 +45,39 @@ void ReadFeatures(const Section& ssd, const Extractor& extractor, const Resizer&
   BackboneSettings& backbone = settings.backbone;
   backbone.kind = extractor.backbone;
   backbone.dialect = extractor.dialect;
-  backbone.depth_multiplier = features.Float("depth_multiplier", {0.01, 8});
+  backbone.has_own_penalty = true;
+  if (backbone.kind->has_widths) backbone.depth_multiplier = features.Float("depth_multiplier", {0.01, 8});
   backbone.min_depth = features.Int("min_depth", {1, kChannels.high});
   backbone.train_batch_norm = !ssd.Bool("freeze_batchnorm");
   settings.neck_hyperparams = ReadHyperparams(features.Child("conv_hyperparams"));
   if (features.Bool("override_base_feature_extractor_hyperparams"))
     backbone.hyperparams = settings.neck_hyperparams;
-  const bool is_mobilenet =
-      backbone.kind == Backbone::kMobileNetV1 || backbone.kind == Backbone::kMobileNetV2;
-  if (is_mobilenet) {
+  if (backbone.kind->has_padding) {
     backbone.explicit_padding = features.Bool("use_explicit_padding");
     settings.depthwise_neck = features.Bool("use_depthwise");
   }
   settings.pad_to_multiple = features.Int("pad_to_multiple", {1, 1024});
-  if (extractor.pyramid) {
-    const PyramidSettings pyramid =
-        ReadPyramid(ssd, features.Child("fpn"), resizer, settings.pad_to_multiple);
-    if (!is_mobilenet && extractor.dialect == Dialect::kKeras) WarnOfResNetPyramid(features, pyramid);
-    settings.neck = pyramid;
-  } else {
+  if (extractor.neck == Extractor::Neck::kPlain) {
     settings.neck = ExtraMapsSettings{features.Int("num_layers", {2, 6})};
+    return;
   }
+  int top = kLastBackboneLevel;
+  if (extractor.neck == Extractor::Neck::kPyramid) {
+    settings.neck = ReadPyramid(features.Child("fpn"));
+    if (!backbone.kind->has_padding && extractor.dialect == Dialect::kKeras)
+      WarnOfResNetPyramid(features, *settings.pyramid());
+  } else {
+    settings.neck = ReadBiFpn(features.Child("bifpn"));
+    top = settings.pyramid()->max_level;
+    if (!backbone.train_batch_norm) {
+      ssd.Report(Severity::kWarning, "config-original-differs", "freeze_batchnorm",
+                 "freezes every batch norm here, but the original goes on training those of an EfficientNet",
+                 "To train as the original does, set it to false.");
+    }
+  }
+  RequireHalving(
+      ssd, resizer,
+      {"a feature pyramid", 1 << top, 1 << settings.pyramid()->min_level, settings.pad_to_multiple, true});
 }
 
 SsdHeadSettings ReadCommonHeads(const Section& predictor) {
@@ -119,7 +107,7 @@ std::variant<SeparateHeads, SharedHeads> ReadHeads(const Section& section) {
 }
 
 void CheckAnchors(const Section& ssd, const SsdSettings& settings) {
-  const auto* pyramid = std::get_if<PyramidSettings>(&settings.neck);
+  const PyramidSettings* pyramid = settings.pyramid();
   const int maps = pyramid != nullptr ? pyramid->max_level - pyramid->min_level + 1
                                       : std::get<ExtraMapsSettings>(settings.neck).levels;
   const std::vector<int> per_cell = AnchorsPerCell(settings.anchors);
@@ -171,7 +159,7 @@ SsdSettings ReadSsd(const Section& ssd, const Extractor& extractor, const Resize
   SsdSettings settings;
   ReadFeatures(ssd, extractor, resizer, settings);
   settings.heads = ReadHeads(ssd.Child("box_predictor"));
-  if (!extractor.pyramid && std::holds_alternative<SharedHeads>(settings.heads)) {
+  if (settings.pyramid() == nullptr && std::holds_alternative<SharedHeads>(settings.heads)) {
     ssd.Child("box_predictor")
         .Refuse("weight_shared_convolutional_box_predictor", "used without a feature pyramid",
                 "Use convolutional_box_predictor, or a feature extractor with fpn in its name.");
@@ -185,6 +173,7 @@ SsdSettings ReadSsd(const Section& ssd, const Extractor& extractor, const Resize
   const Section similarity = ssd.Child("similarity_calculator");
   if (const std::string kind = similarity.Choice({"iou_similarity"}); !kind.empty()) similarity.Child(kind);
   settings.post_processing = ReadPostProcessing(ssd.Child("post_processing"));
+  settings.post_processing.has_background = ssd.Bool("add_background_class");
   ReadLosses(ssd, settings);
   return settings;
 }

@@ -18,7 +18,7 @@ bool Epilogue::Absorb(const Op& op) {
     activation_ = activation->kind;
   } else if (const auto* bias = std::get_if<op::Bias>(&op); bias && empty()) {
     bias_ = bias->bias;
-  } else if (const auto* norm = std::get_if<op::BatchNorm>(&op); norm && empty()) {
+  } else if (const auto* norm = std::get_if<op::BatchNorm>(&op); norm && !norm_ && !activates()) {
     norm_ = *norm;
   } else {
     return false;
@@ -35,7 +35,9 @@ void Epilogue::PrepareForward(std::span<const float> weights, std::span<const do
     std::ranges::copy(mean, mean_.begin());
     std::ranges::copy(variance, variance_.begin());
   } else {
-    std::ranges::copy(variable(norm_->mean).In(weights), mean_.begin());
+    // The means are those of the raw values, which lack the bias.
+    for (int64_t c = 0; c < channels_; ++c)
+      mean_[c] = variable(norm_->mean).In(weights)[c] - BiasOf(weights, c);
     std::ranges::copy(variable(norm_->variance).In(weights), variance_.begin());
   }
   const float* gamma = norm_->gamma ? variable(*norm_->gamma).In(weights).data() : nullptr;
@@ -56,7 +58,8 @@ void Epilogue::PrepareBackward(std::span<const double> plain, std::span<const do
   add(norm_ ? norm_->beta : bias_, [&](int64_t c) { return plain[c]; });
   if (!norm_) return;
   add(norm_->gamma, [&](int64_t c) { return weighted[c] / std::sqrt(variance_[c] + norm_->epsilon); });
-  if (!needs_moments()) return;
+  // A batch's own mean takes a bias away again.
+  if (!needs_moments()) return add(bias_, [&](int64_t c) { return plain[c] * scale_[c]; });
   for (int64_t c = 0; c < channels_; ++c) {
     const double share = scale_[c] / static_cast<double>(count_);
     const double of_raw = -share * weighted[c] / (variance_[c] + norm_->epsilon);
@@ -67,21 +70,25 @@ void Epilogue::PrepareBackward(std::span<const double> plain, std::span<const do
 
 void Epilogue::MoveStatistics(std::span<const float> weights, std::span<float> gradients) const {
   if (!needs_moments()) return;
-  const auto move = [&](VariableId id, const AlignedFloats& batch, float factor) {
+  const auto move = [&](VariableId id, const auto& of_batch) {
     const std::span<const float> moving = variable(id).In(weights);
     const std::span<float> loss = variable(id).In(gradients);
-    for (int64_t c = 0; c < channels_; ++c) loss[c] += (moving[c] - batch[c] * factor) * (1 - norm_->decay);
+    for (int64_t c = 0; c < channels_; ++c) loss[c] += (moving[c] - of_batch(c)) * (1 - norm_->decay);
   };
-  move(norm_->mean, mean_, 1);
-  move(norm_->variance, variance_,
-       static_cast<float>(count_) / static_cast<float>(std::max<int64_t>(count_ - 1, 1)));
+  const float factor =
+      norm_->unbiased ? static_cast<float>(count_) / static_cast<float>(std::max<int64_t>(count_ - 1, 1)) : 1;
+  move(norm_->mean, [&](int64_t c) { return mean_[c] + BiasOf(weights, c); });
+  move(norm_->variance, [&](int64_t c) { return variance_[c] * factor; });
 }
 
 Affine Epilogue::affine(int64_t first_channel) const {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
-  return {&scale_[first_channel], &shift_[first_channel], &mean_[first_channel],
-          activation_ == ActivationKind::kNone ? -kInfinity : 0,
-          activation_ == ActivationKind::kRelu6 ? 6 : kInfinity};
+  return {&scale_[first_channel],
+          &shift_[first_channel],
+          &mean_[first_channel],
+          makes_zeros() ? 0 : -kInfinity,
+          activation_ == ActivationKind::kRelu6 ? 6 : kInfinity,
+          is_curved() ? activation_ : ActivationKind::kNone};
 }
 
 GradientForm Epilogue::gradient_form(int64_t first_channel) const {

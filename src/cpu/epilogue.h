@@ -10,7 +10,7 @@
 
 namespace boxwright::cpu {
 
-// The bias or batch norm, and then the activation, that follow a layer. They are never run by
+// The bias, batch norm and activation that follow a layer, in that order. They are never run by
 // themselves: this turns them into coefficients, which the kernels apply to the layer's raw output.
 class Epilogue {
  public:
@@ -22,11 +22,13 @@ class Epilogue {
   // Returns what it was, and is then empty.
   Epilogue Take() { return std::exchange(*this, {*graph_, channels_, training_}); }
 
-  bool empty() const { return !shifts() && !makes_zeros(); }
+  bool empty() const { return !shifts() && !activates(); }
   bool shifts() const { return bias_ || norm_; }
   bool normalizes() const { return norm_.has_value(); }
-  bool makes_zeros() const { return activation_ != ActivationKind::kNone; }
-  bool gradient_needs_raw() const { return norm_ || makes_zeros(); }
+  bool activates() const { return activation_ != ActivationKind::kNone; }
+  bool is_curved() const { return IsCurve(activation_); }
+  bool makes_zeros() const { return activates() && !is_curved(); }
+  bool gradient_needs_raw() const { return norm_ || activates(); }
   bool needs_moments() const { return norm_ && norm_->batch_statistics && training_; }
 
   // The moments are read if needs_moments(). They are over `count` values a channel.
@@ -43,6 +45,9 @@ class Epilogue {
 
  private:
   const Variable& variable(VariableId id) const { return graph_->variables()[id]; }
+  float BiasOf(std::span<const float> weights, int64_t channel) const {
+    return bias_ ? variable(*bias_).In(weights)[channel] : 0;
+  }
 
   const Graph* graph_;
   int64_t channels_;

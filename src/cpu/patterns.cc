@@ -81,8 +81,7 @@ class Finder {
     // Folding takes a pass over the weights, to save some over the output.
     if (Rows(layer) < graph_.channels(source)) return false;
     if (!values_[sum].has_gradient) return true;
-    const auto* activation = HasOneReader(sum) ? OpOf<op::Activation>(readers_[sum][0]) : nullptr;
-    return activation != nullptr && activation->kind != ActivationKind::kNone &&
+    return HasOneReader(sum) && IsRelu(readers_[sum][0]) &&
            graph_.variables()[OpOf<op::Conv>(layer)->kernel].role == Variable::Role::kTrained;
   }
 
@@ -92,7 +91,7 @@ class Finder {
     const auto* depthwise = OpOf<op::Depthwise>(value);
     if (depthwise == nullptr || !SuitsThreeLines(depthwise->window) || values_[value].has_gradient) return {};
     const Value wide = Inputs(value)[0];
-    if (OpOf<op::Activation>(wide) == nullptr || !HasOneReader(wide)) return {};
+    if (!IsRelu(wide) || !HasOneReader(wide)) return {};
     const Value affine = Inputs(wide)[0];
     if (!IsFixedAffine(affine) || !HasOneReader(affine)) return {};
     const Value layer = Inputs(affine)[0];
@@ -108,6 +107,11 @@ class Finder {
 
  private:
   static constexpr int kMostCheapChannels = 48;
+
+  bool IsRelu(Value value) const {
+    const auto* activation = OpOf<op::Activation>(value);
+    return activation != nullptr && activation->kind != ActivationKind::kNone && !IsCurve(activation->kind);
+  }
 
   bool IsFixedAffine(Value value) const {
     const auto* norm = OpOf<op::BatchNorm>(value);

@@ -15,8 +15,9 @@ concept EpilogueOp = OneOf<T, op::Bias, op::BatchNorm, op::Activation>;
 
 // Their results are a network's features, which can do with fewer digits.
 template <typename T>
-concept FeatureOp = EpilogueOp<T> || OneOf<T, op::Conv, op::Depthwise, op::MaxPool, op::AveragePool, op::Add,
-                                           op::Dropout, op::Concat, op::Upsample, op::CropAndResize>;
+concept FeatureOp = EpilogueOp<T> || KernelOp<T> ||
+                    OneOf<T, op::MaxPool, op::AveragePool, op::Add, op::Blend, op::Gate, op::Dropout,
+                          op::Concat, op::Upsample, op::CropAndResize>;
 
 // What in a bound graph is stored or computed otherwise than as it is written.
 struct Patterns {

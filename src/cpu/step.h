@@ -68,6 +68,7 @@ class Step {
  protected:
   const Tuning& tuning() const { return parts_.tuning; }
   bool training() const { return parts_.training; }
+  const Graph& graph() const { return parts_.graph; }
   const Variable& variable(VariableId id) const { return parts_.graph.variables()[id]; }
 
   // Calls visit(piece, rows) in parallel over tiles of `rows` rows.
@@ -91,6 +92,10 @@ class Step {
 
 inline void ScaleInto(Extent extent, Rows<const float> in, float factor, bool add, Rows<float> out) {
   TensorKernels<float>::Get().scale_into(extent, in, factor, add, out);
+}
+
+inline void MultiplyInto(Extent extent, Rows<const float> a, Rows<const float> b, bool add, Rows<float> out) {
+  TensorKernels<float>::Get().multiply(extent, a, b, add, out);
 }
 
 }  // namespace boxwright::cpu

@@ -58,13 +58,14 @@ class Tensor {
       if (finish != nullptr) float_kernels_.activate({run.count, channels.size()}, out, *finish, out);
     });
   }
-  // For a step that can apply a settled epilogue itself: make(out, that or null).
+  // For a step that can apply a settled epilogue itself, unless that is curved: make(out, that or null).
   template <typename Make>
   void FillAndFinish(const Piece& piece, Run run, Range channels, const Make& make) {
     const Rows<float> out =
         holds_floats() ? Select(raw_, run, channels) : piece.worker.Scratch(1, {run.count, channels.size()});
     const Affine finish = settled_ ? settled_->affine(channels.begin) : Affine();
-    make(out, settled_ ? &finish : nullptr);
+    make(out, settled_ && !IsCurve(finish.curve) ? &finish : nullptr);
+    if (IsCurve(finish.curve)) float_kernels_.activate({run.count, channels.size()}, out, finish, out);
     if (!holds_floats()) {
       half_kernels_.scale_into({run.count, channels.size()}, out, 1, false,
                                Select(reinterpret_cast<Bfloat16*>(raw_), run, channels));

@@ -11,7 +11,7 @@ namespace boxwright::cpu {
 // How work is cut up. It fixes the order of every sum, so results depend on it and not on the threads.
 struct Tuning {
   // Raised when the kernels or these figures change the order of a sum.
-  static constexpr int kVersion = 2;
+  static constexpr int kVersion = 3;
 
   int pieces = 32;  // The most that one loop is cut into. A power of two.
   Precision precision = Precision::kF32;

@@ -71,6 +71,7 @@ Level MakeLevel(const MultiscaleAnchors& pyramid, int index, Size /*map*/, Size 
   const int cell = 1 << (pyramid.min_level + index);
   const auto stride = static_cast<float>(cell);
   const auto axis = [&](int pixels) {
+    if (pyramid.in_pixels) return Axis{stride * pyramid.anchor_scale, stride, stride / 2, 1};
     return Axis{stride * pyramid.anchor_scale, stride, pixels % cell == 0 ? stride / 2 : 0,
                 1 / static_cast<float>(pixels)};
   };

@@ -26,16 +26,18 @@ struct SsdAnchors {
 // `levels` scales, evenly spaced from `lowest` to `highest`.
 std::vector<double> EvenScales(double lowest, double highest, int levels);
 
-// For a feature pyramid, whose level L has stride 2^L. The anchors are relative.
+// For a feature pyramid, whose level L has stride 2^L.
 struct MultiscaleAnchors {
   int min_level = 3;
   int max_level = 7;
   float anchor_scale = 4;
   std::vector<float> aspect_ratios;
   int scales_per_octave = 2;
+  bool in_pixels =
+      false;  // As Faster R-CNN has them. They are then centred on their cells at any image size.
 };
 
-// For the one feature map of Faster R-CNN. The settings and the anchors are in pixels.
+// For a Faster R-CNN with one feature map. The settings and the anchors are in pixels.
 struct GridAnchors {
   std::vector<float> scales;
   std::vector<float> aspect_ratios;

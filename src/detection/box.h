@@ -70,7 +70,7 @@ struct Detection {
   Box box;
   int class_id = 0;  // As in the label map, from 1.
   float score = 0;
-  int source = 0;  // The anchor or proposal it came from.
+  int source = 0;  // The anchor, proposal or cell it came from.
 };
 
 }  // namespace boxwright

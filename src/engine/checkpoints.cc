@@ -20,19 +20,11 @@ constexpr std::string_view kOldWrappedOptimizer = "optimizer/base_optimizer";
 
 bool IsTrained(const Variable& variable) { return variable.role == Variable::Role::kTrained; }
 
-// Faster R-CNN's proposal head begins with a Keras Sequential. When the original restores it, its layers have
-// no weights yet, and go only by their other names. Without these it would silently start them afresh.
-void AddLayerAliases(const Variable& variable, CheckpointWriter& checkpoint) {
-  constexpr std::string_view kLayers = "model/_first_stage_box_predictor_first_conv/layer_with_weights-";
-  if (!variable.path.starts_with(kLayers)) return;
-  const std::string layer = variable.path.substr(0, variable.path.rfind('/'));
-  checkpoint.AddAlias(layer, "layer-" + layer.substr(kLayers.size()));
-}
-
 void AddWeights(const Graph& graph, std::span<const float> weights, CheckpointWriter& checkpoint) {
   for (const Variable& variable : graph.variables()) {
     checkpoint.Add(variable.path, variable.shape, variable.In(weights));
-    AddLayerAliases(variable, checkpoint);
+    if (!variable.alias.empty())
+      checkpoint.AddAlias(variable.path.substr(0, variable.path.rfind('/')), variable.alias);
   }
 }
 
@@ -128,27 +120,22 @@ Dialect ReadDialect(const CheckpointReader& checkpoint) {
   return ReadRunRecord(checkpoint).value_or(RunRecord()).dialect;
 }
 
-// The class head is the last to be built. The same change in its shape could come from other anchors, but
-// then an SSD's box head changes too.
-void RequireClassCount(const CheckpointReader& checkpoint, const Graph& graph, int classes) {
-  const auto differs = [&](const Variable& variable) {
+// The same change in the class head's shape could come from other anchors, but then an SSD's box head changes
+// too.
+void RequireClassCount(const CheckpointReader& checkpoint, const Network& network, int classes) {
+  const auto differs = [&](VariableId id) {
+    const Variable& variable = network.graph.variables()[id];
     const CheckpointEntry* entry = checkpoint.has_object_graph() ? checkpoint.Find(variable.path) : nullptr;
     return entry != nullptr && !entry->shape.empty() && entry->shape != variable.shape;
   };
-  const Variable* head = nullptr;
-  for (const Variable& variable : graph.variables()) {
-    if (variable.path.contains("class_prediction")) head = &variable;
-    const bool is_ssd_box_head =
-        variable.path.starts_with("model/_box_predictor/") && variable.path.contains("_box_encoder_layers");
-    if (is_ssd_box_head && differs(variable)) return;
-  }
-  if (head == nullptr || !differs(*head)) return;
-  const int64_t anchors = head->shape.back() / (classes + 1);
-  const int64_t saved = checkpoint.Find(head->path)->shape.back();
-  if (anchors == 0 || saved % anchors != 0 || saved == head->shape.back()) return;
+  if (!differs(network.class_kernel) || std::ranges::any_of(network.anchor_kernels, differs)) return;
+  const Variable& head = network.graph.variables()[network.class_kernel];
+  const int64_t anchors = head.shape.back() / (classes + network.background_columns);
+  const int64_t saved = checkpoint.Find(head.path)->shape.back();
+  if (anchors == 0 || saved % anchors != 0 || saved == head.shape.back()) return;
   throw Error("checkpoint-classes", checkpoint.prefix(),
               fmt::format("it was trained with num_classes {}, but the config now has {}",
-                          saved / anchors - 1, classes),
+                          saved / anchors - network.background_columns, classes),
               "Set num_classes back. To learn other classes, name it as fine_tune_checkpoint, and give "
               "--model_dir a new folder.");
 }

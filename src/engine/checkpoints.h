@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "engine/run_record.h"
 #include "engine/training_state.h"
+#include "models/network.h"
 
 // A run's state in the layout of the original's training checkpoints.
 namespace boxwright {
@@ -26,7 +27,7 @@ std::optional<int64_t> ReadStep(const CheckpointReader& checkpoint);
 Dialect ReadDialect(const CheckpointReader& checkpoint);
 
 // Throws checkpoint-classes, with both counts, if it was trained for another number of classes.
-void RequireClassCount(const CheckpointReader& checkpoint, const Graph& graph, int classes);
+void RequireClassCount(const CheckpointReader& checkpoint, const Network& network, int classes);
 // Throws checkpoint-mismatch unless it has the model's variables and no others. So do the two below.
 void RequireFit(const CheckpointReader& checkpoint, const Graph& graph);
 

@@ -104,6 +104,7 @@ int64_t Evaluator::ResultBytes(const EvalSettings& settings, const Graph& graph,
   int64_t detections = 0;
   for (const Node& node : graph.nodes()) {
     if (const auto* nms = std::get_if<op::Nms>(&node.op)) detections = nms->settings.max_total_detections;
+    if (const auto* peaks = std::get_if<op::Peaks>(&node.op)) detections = peaks->settings.max_detections;
   }
   const int64_t outcomes = input.length * detections * kBytesPerDetection * std::ssize(settings.metrics) +
                            Reviewer::Bytes(input.length, detections);

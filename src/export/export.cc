@@ -23,7 +23,7 @@ using exporting::InputType;
 constexpr const char* kWeightsName = "checkpoint";
 constexpr std::array kNames = {"saved_model", "model.onnx", "model.tflite", "model_int8.tflite"};
 
-void RequireExportable(const Job& job, const Inference& inference, const ExportOptions& options) {
+void RequireExportable(const Job& job, const ExportOptions& options) {
   Findings faults;
   const auto refuse = [&](bool is_wrong, std::string where, const char* cause, const char* fix) {
     if (is_wrong) faults.push_back({Severity::kError, "export-unsupported", std::move(where), cause, fix});
@@ -31,17 +31,17 @@ void RequireExportable(const Job& job, const Inference& inference, const ExportO
   const bool has_onnx = options.formats.contains(ExportFormat::kOnnx);
   const bool has_tflite =
       options.formats.contains(ExportFormat::kTflite) || options.formats.contains(ExportFormat::kTfliteInt8);
-  const bool has_two_stages = inference.Find<op::CropAndResize>() != nullptr;
-  const Resizer& resizer = inference.resizer;
+  const bool is_ssd = std::holds_alternative<SsdSettings>(job.model.detector);
+  const auto* two_stages = std::get_if<FasterRcnnSettings>(&job.model.detector);
+  const Resizer& resizer = job.model.resizer;
   const std::string resizer_place = ModelPlace(job, "image_resizer");
-  refuse(has_tflite && has_two_stages, "--format",
-         "TFLite's detection op is for SSD, and this is a Faster R-CNN",
+  refuse(has_tflite && !is_ssd, "--format", "TFLite's detection op is for SSD and EfficientDet alone",
          "Give --format onnx or saved_model.");
-  refuse(has_tflite && !has_two_stages && resizer.kind != Resizer::Kind::kFixedShape, resizer_place,
+  refuse(has_tflite && is_ssd && resizer.kind != Resizer::Kind::kFixedShape, resizer_place,
          "TFLite needs a fixed_shape_resizer",
          "Give one with --config_override, or --format onnx or saved_model.");
-  refuse(!has_tflite && !has_two_stages && !resizer.FixedSize(), resizer_place,
-         "an exported SSD needs an input of one size, for its anchors",
+  refuse(!has_tflite && (two_stages == nullptr || two_stages->pyramid) && !resizer.FixedSize(), resizer_place,
+         "an exported model with several maps needs an input of one size, for its anchors",
          "Set pad_to_max_dimension: true with --config_override.");
   refuse(has_onnx && resizer.method == ResizeMethod::kArea, resizer_place, "ONNX cannot resize by AREA",
          "Set resize_method: BILINEAR with --config_override, or give --format saved_model.");
@@ -95,6 +95,7 @@ std::string LabelsPath(const std::string& out) { return JoinPath(out, "labels.tx
 
 std::vector<std::string> Export(const Job& job, const std::string& config_path, const ExportOptions& options,
                                 Observer& observer) {
+  RequireExportable(job, options);
   RequireFreeFolder(options);
   const CheckpointReader checkpoint(ChooseCheckpoint(options.model_dir, options.checkpoint, observer));
   if (IsFolder(options.model_dir)) observer.Report(CompareWithRun(job, options.model_dir));
@@ -104,7 +105,6 @@ std::vector<std::string> Export(const Job& job, const std::string& config_path, 
                 "Name an earlier checkpoint with --checkpoint.");
   }
   const Inference inference(model.runner().detector(), model.weights(), job.model.resizer);
-  RequireExportable(job, inference, options);
   std::optional<exporting::Calibration> calibration;
   if (options.formats.contains(ExportFormat::kTfliteInt8))
     calibration = Calibrate(inference, model.weights(), job.train_input, model.rig(), observer);

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "graph/blend.h"
 #include "graph/box_ops.h"
 #include "graph/shapes.h"
 
@@ -27,12 +28,15 @@ class Folding {
     for (Value value = 0; value < std::ssize(readers_); ++value) {
       if (!inference_.bound[value].needed || inference_.bound[value].fed || is_done[value]) continue;
       Step& step = steps.emplace_back(value, value, Begin(value));
+      if (const auto* blend = std::get_if<op::Blend>(&inference_.node(value).op))
+        step.shares = BlendShares(blend->kind, Weights(blend->weights));
       const auto take = [&](Value next) { is_done[step.result = next] = true; };
       while (step.layer && HasOneReader(step.result) && Fold(Next(step.result), *step.layer))
         take(Next(step.result));
       const bool is_sum = std::holds_alternative<op::Add>(inference_.node(value).op);
       if (!(step.layer || is_sum) || !HasOneReader(step.result)) continue;
-      if (const auto* activation = std::get_if<op::Activation>(&inference_.node(Next(step.result)).op)) {
+      if (const auto* activation = std::get_if<op::Activation>(&inference_.node(Next(step.result)).op);
+          activation != nullptr && !IsCurve(activation->kind)) {
         step.activation = activation->kind;
         take(Next(step.result));
       }
@@ -55,6 +59,26 @@ class Folding {
       layer.is_depthwise = false;
       layer.inputs = inference_.node(node.inputs[0]).channels;
       layer.kernel.assign_range(Weights(conv->kernel));
+    } else if (const auto* transposed = std::get_if<op::TransposedConv>(&node.op)) {
+      layer = {transposed->window,
+               false,
+               node.channels,
+               {},
+               std::vector<float>(inference_.node(node.inputs[0]).channels)};
+      layer.kernel.assign_range(Weights(transposed->kernel));
+      layer = {layer.window,
+               false,
+               layer.outputs(),
+               layer.Arranged({0, 1, 3, 2}),
+               std::vector<float>(node.channels),
+               inference_.shape(value)};
+    } else if (const auto* columns = std::get_if<op::Columns>(&node.op);
+               columns != nullptr && inference_.shape(value).size() == 4) {
+      layer.is_depthwise = false;
+      layer.inputs = inference_.node(node.inputs[0]).channels;
+      layer.kernel.resize(layer.inputs * node.channels);
+      for (int out = 0; out < node.channels; ++out)
+        layer.kernel[columns->picks[out] * node.channels + out] = 1;
     } else if (const auto* depthwise = std::get_if<op::Depthwise>(&node.op)) {
       Require(depthwise->window.dilation == 1, "TensorFlow does not dilate a depthwise layer on a CPU");
       layer.window = depthwise->window;
@@ -93,6 +117,20 @@ class Folding {
 };
 
 }  // namespace
+
+std::vector<float> Layer::Arranged(const std::array<int, 4>& order) const {
+  const std::array<int64_t, 4> lengths = {window.size.height, window.size.width, inputs, outputs()};
+  const std::array<int64_t, 4> strides = {lengths[1] * inputs * outputs(), inputs * outputs(), outputs(), 1};
+  const auto along = [&](int axis) {
+    const int64_t stride = strides.at(order.at(axis));
+    return std::views::iota(int64_t{0}, lengths.at(order.at(axis)) * stride) | std::views::stride(stride);
+  };
+  std::vector<float> values;
+  values.reserve(kernel.size());
+  for (const auto [a, b, c, d] : std::views::cartesian_product(along(0), along(1), along(2), along(3)))
+    values.push_back(kernel[a + b + c + d]);
+  return values;
+}
 
 Inference::Inference(const Detector& source, std::span<const float> weights, const Resizer& its_resizer)
     : detector(source),

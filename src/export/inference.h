@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <vector>
@@ -17,8 +18,11 @@ struct Layer {
   int64_t inputs = 1;         // The channels that one output reads.
   std::vector<float> kernel;  // [height, width, inputs, outputs]
   std::vector<float> bias;
+  std::optional<Shape> transposed_to;  // The result of an op::TransposedConv.
 
   int64_t outputs() const { return std::ssize(bias); }
+  // The kernel with its axes in this order.
+  std::vector<float> Arranged(const std::array<int, 4>& order) const;
 };
 
 // An op, with those after it that it can do on the way.
@@ -26,7 +30,8 @@ struct Step {
   Value first = 0;
   Value result = 0;
   std::optional<Layer> layer;
-  ActivationKind activation = ActivationKind::kNone;
+  ActivationKind activation = ActivationKind::kNone;  // Never a curve.
+  std::vector<float> shares;                          // Of an op::Blend.
 };
 
 // What a detector does to one photo, as every format wants it.
@@ -64,5 +69,9 @@ struct Margins {
 std::optional<Margins> FixedMargins(const Window& window);
 // Whether it is neither of TensorFlow's SAME and VALID, and so must be added beforehand.
 bool NeedsOwnPadding(const Window& window);
+// Whether, after that, it is VALID.
+inline bool IsValid(const Window& window) {
+  return window.padding == Padding::kValid || NeedsOwnPadding(window);
+}
 
 }  // namespace boxwright::exporting

@@ -1,9 +1,11 @@
 #include "export/lowering.h"
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
 
 #include "base/overloaded.h"
+#include "export/peaks.h"
 #include "export/suppression.h"
 #include "graph/box_arrays.h"
 #include "graph/shapes.h"
@@ -23,6 +25,7 @@ class Lowering {
     Prepare(photo);
     for (const Step& step : inference_.steps) {
       value_ = step.first;
+      shares_ = step.shares;
       const Tensor result = step.layer ? p_.Convolve(In(0), *step.layer)
                                        : std::visit([&](const auto& op) { return Write(op); }, node().op);
       tensors_[step.result] = Activate(result, step.activation);
@@ -74,7 +77,7 @@ class Lowering {
     tensors_[network.image] = more == Size() ? map : p_.Extend(map, Sides(more));
     const Tensor unit = p_.Cast(Sides(inference_.detector.WindowUnit(inference_.size)), Type::kFloat);
     const Tensor corner = p_.Div(p_.Cast(sides, Type::kFloat), unit);
-    tensors_[inference_.node(inference_.detections()).inputs[2]] = p_.Concat({p_.List({0, 0}), corner}, 0);
+    tensors_[inference_.detector.windows()] = p_.Concat({p_.List({0, 0}), corner}, 0);
   }
 
   std::vector<Output> Outputs() {
@@ -89,10 +92,14 @@ class Lowering {
         {"detection_classes", p_.Apply(Fn::kMax, {column(op::Nms::kClass), p_.Number(1)}), {most}},
         {"detection_scores", column(op::Nms::kScore), {most}},
         {"num_detections", p_.Reduce(Reduction::kSum, is_real, {0}), {}}};
-    // A second stage's rows are proposals, which mean nothing to the caller.
-    if (inference_.Find<op::CropAndResize>() == nullptr) {
+    const Tensor sources = p_.Reshape(p_.Cast(column(op::Nms::kSource), Type::kIndex), {most});
+    if (inference_.Find<op::Peaks>() != nullptr) {
+      const int classes = inference_.node(node().inputs[0]).channels;
+      const Tensor scores = p_.Gather(p_.Reshape(p_.FromMap(In(0)), {-1, classes}), sources, 0);
+      outputs.push_back({"detection_multiclass_scores", p_.Mul(scores, is_real), {most, classes}});
+    } else if (inference_.Find<op::CropAndResize>() == nullptr) {
+      // A second stage's rows would be proposals, which mean nothing to the caller.
       const Shape& scores = inference_.shape(node().inputs[1]);
-      const Tensor sources = p_.Reshape(p_.Cast(column(op::Nms::kSource), Type::kIndex), {most});
       outputs.append_range(std::vector<Output>{
           {"detection_anchor_indices", column(op::Nms::kSource), {most}},
           {"detection_multiclass_scores", p_.Mul(p_.Gather(In(1), sources, 0), is_real), {most, scores[2]}},
@@ -104,15 +111,34 @@ class Lowering {
   }
 
   Tensor Activate(const Tensor& x, ActivationKind kind) {
-    if (kind == ActivationKind::kNone) return x;
-    return p_.Apply(kind == ActivationKind::kRelu6 ? Fn::kRelu6 : Fn::kRelu, {x});
+    using enum ActivationKind;
+    if (kind == kNone) return x;
+    if (!IsCurve(kind)) return p_.Apply(kind == kRelu6 ? Fn::kRelu6 : Fn::kRelu, {x});
+    const Tensor gate = kind == kSigmoid || kind == kSwish
+                            ? p_.Apply(Fn::kSigmoid, {x})
+                            : p_.Mul(p_.Apply(Fn::kRelu6, {p_.Add(x, p_.Number(3))}),
+                                     p_.Number(kind == kHardSwish ? 1.F / 6 : kHardSigmoidSlope));
+    return kind == kSwish || kind == kHardSwish ? p_.Mul(x, gate) : gate;
   }
 
   Tensor Write(const op::Activation& op) { return Activate(In(0), op.kind); }
   Tensor Write(const op::Dropout&) { return In(0); }
-  Tensor Write(const op::MaxPool& op) { return p_.Pool(In(0), op.window, Reduction::kMax); }
+  Tensor Write(const op::Gate&) { return p_.Mul(In(0), In(1)); }
   Tensor Write(const op::AveragePool& op) { return p_.Pool(In(0), op.window, Reduction::kMean); }
-  Tensor Write(const op::Columns& op) { return p_.Slice(In(0), op.first, op.count, 1); }
+  Tensor Write(const op::Columns& op) { return p_.Pick(In(0), {op.picks.begin(), op.picks.end()}, 1); }
+
+  Tensor Write(const op::MaxPool& op) {
+    if (!op.pads_with_zeros) return p_.Pool(In(0), op.window, Reduction::kMax);
+    Window valid = op.window;
+    valid.padding = Padding::kValid;
+    return p_.Pool(p_.Surround(In(0), FixedMargins(op.window).value()), valid, Reduction::kMax);
+  }
+
+  Tensor Write(const op::Blend&) {
+    Tensor sum = p_.Mul(In(0), p_.Number(shares_[0]));
+    for (int i = 1; i < std::ssize(shares_); ++i) sum = p_.Add(sum, p_.Mul(In(i), p_.Number(shares_[i])));
+    return sum;
+  }
 
   Tensor Write(const op::Add& op) {
     return p_.Add(In(0), op.scale == 1 ? In(1) : p_.Mul(In(1), p_.Number(op.scale)));
@@ -131,8 +157,14 @@ class Lowering {
   Tensor Write(const op::Upsample&) { return p_.Upsample(In(0), SidesOf(1), node().channels); }
 
   // Proposals have been clipped to the image.
-  Tensor Write(const op::CropAndResize&) {
-    return p_.Crop(In(0), p_.Div(In(1), FarCorner(2)), inference_.shape(value_));
+  Tensor Write(const op::CropAndResize& op) {
+    Tensor crops = p_.Crop(In(0), p_.Div(In(1), FarCorner(2)), inference_.shape(value_));
+    if (std::isinf(op.least_area) && std::isinf(op.too_large_area)) return crops;
+    const Tensor sides = p_.Sub(p_.Slice(In(1), 2, 2, 1), p_.Slice(In(1), 0, 2, 1));
+    const Tensor areas =
+        p_.Reshape(p_.Mul(p_.Slice(sides, 0, 1, 1), p_.Slice(sides, 1, 1, 1)), {-1, 1, 1, 1});
+    return p_.Mul(crops, p_.Sub(p_.Above(p_.Number(op.too_large_area), areas),
+                                p_.Above(p_.Number(op.least_area), areas)));
   }
 
   Tensor Write(const op::JoinRows& op) {
@@ -185,15 +217,22 @@ class Lowering {
     return WriteSuppression({.boxes = In(0),
                              .boxes_per_row = inference_.node(inputs[0]).channels / 4,
                              .scores = In(1),
-                             .classes = inference_.node(inputs[1]).channels - 1,
+                             .first_class_column = op.first_class_column,
+                             .classes = inference_.node(inputs[1]).channels - op.first_class_column,
                              .most_rows = inference_.shape(inputs[1])[1],
                              .window = In(2),
                              .mask = inputs.size() > 3 ? std::optional(In(3)) : std::nullopt},
                             op.settings, p_);
   }
 
-  template <OneOf<op::Input, op::Conv, op::Depthwise, op::Bias, op::BatchNorm, op::BoxLoss, op::ClassLoss,
-                  op::WeightedSum>
+  Tensor Write(const op::Peaks& op) {
+    const Shape& scores = inference_.shape(node().inputs[0]);
+    return WritePeaks({SizeOf(scores), static_cast<int>(scores.back()), In(0), In(1), In(2), In(3)},
+                      op.settings, p_);
+  }
+
+  template <OneOf<op::Input, op::Conv, op::TransposedConv, op::HeatLoss, op::Depthwise, op::Bias,
+                  op::BatchNorm, op::BoxLoss, op::ClassLoss, op::WeightedSum>
                 Absent>
   Tensor Write(const Absent&) {
     throw std::logic_error("an op that is folded, fed or for training is being exported");
@@ -203,6 +242,7 @@ class Lowering {
   Program& p_;
   std::vector<Tensor> tensors_;
   Value value_ = 0;  // The one being written.
+  std::span<const float> shares_;
 };
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "export/lowering.h"
 #include "export/onnx.pb.h"
 #include "formats/bytes.h"
+#include "graph/shapes.h"
 
 namespace boxwright::exporting {
 namespace {
@@ -53,7 +54,7 @@ class OnnxProgram final : public Program {
   }
 
   Tensor Apply(Fn fn, const std::vector<Tensor>& inputs) override {
-    constexpr std::array kNames = {"Add",     "Sub", "Mul",   "Div",     "Min",     "Max",
+    constexpr std::array kNames = {"Add",     "Sub", "Mul",   "Div",     "Div",     "Min", "Max",
                                    "Greater", "Exp", "Round", "Sigmoid", "Softmax", "Relu"};
     if (fn == Fn::kRelu6) return Node("Clip", {inputs[0], Number(0), Number(6)});
     const Tensor result = Node(kNames.at(std::to_underlying(fn)), inputs);
@@ -106,19 +107,21 @@ class OnnxProgram final : public Program {
   bool has_channels_first() const override { return true; }
 
   Tensor Convolve(const Tensor& map, const Layer& layer) override {
-    const int64_t taps = layer.window.taps();
-    std::vector<float> kernel(layer.kernel.size());
-    for (int64_t tap = 0; tap < taps; ++tap) {
-      for (int64_t in = 0; in < layer.inputs; ++in) {
-        const float* row = &layer.kernel[(tap * layer.inputs + in) * layer.outputs()];
-        for (int64_t out = 0; out < layer.outputs(); ++out)
-          kernel[(out * layer.inputs + in) * taps + tap] = row[out];
-      }
+    const auto [height, width] = layer.window.size;
+    if (layer.transposed_to) {
+      const int stride = layer.window.stride;
+      const Size before = layer.window.Before(SizeOf(*layer.transposed_to));
+      return Node("ConvTranspose",
+                  {map, Floats(layer.Arranged({2, 3, 0, 1}), {layer.inputs, layer.outputs(), height, width}),
+                   List(layer.bias)},
+                  {{"strides", Ints(2, stride)},
+                   {"pads", Ints{before.height, before.width, height - stride - before.height,
+                                 width - stride - before.width}}});
     }
     Attributes attributes = AttributesOf(layer.window);
     attributes.emplace_back("group", layer.is_depthwise ? layer.outputs() : 1);
-    const Shape shape = {layer.outputs(), layer.inputs, layer.window.size.height, layer.window.size.width};
-    return Node("Conv", {map, Floats(kernel, shape), List(layer.bias)}, attributes);
+    const Shape shape = {layer.outputs(), layer.inputs, height, width};
+    return Node("Conv", {map, Floats(layer.Arranged({3, 2, 0, 1}), shape), List(layer.bias)}, attributes);
   }
 
   Tensor Pool(const Tensor& map, const Window& window, Reduction reduction) override {
@@ -143,6 +146,11 @@ class OnnxProgram final : public Program {
 
   Tensor Upsample(const Tensor& map, const Tensor& sides, int64_t channels) override {
     return Interpolate(map, sides, channels, "nearest");
+  }
+
+  Tensor Surround(const Tensor& map, Margins margins) override {
+    const auto [before, after] = margins;
+    return Node("Pad", {map, Indices({0, 0, before.height, before.width, 0, 0, after.height, after.width})});
   }
 
   Tensor Extend(const Tensor& map, const Tensor& sides) override {

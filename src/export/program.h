@@ -16,8 +16,24 @@ struct Tensor {
   Type type = Type::kFloat;
 };
 
-// The first seven take two tensors, and broadcast. kAbove gives the floats 1 and 0.
-enum class Fn { kAdd, kSub, kMul, kDiv, kMin, kMax, kAbove, kExp, kRound, kSigmoid, kSoftmax, kRelu, kRelu6 };
+// The first eight take two tensors, and broadcast. kQuotient is for indices, and kAbove gives the floats 1
+// and 0.
+enum class Fn {
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,
+  kQuotient,
+  kMin,
+  kMax,
+  kAbove,
+  kExp,
+  kRound,
+  kSigmoid,
+  kSoftmax,
+  kRelu,
+  kRelu6
+};
 enum class Reduction { kSum, kMin, kMax, kMean };
 
 // The few tensor operations that a detector is written in, for TensorFlow and ONNX alike. Each adds to the
@@ -68,6 +84,8 @@ class Program {
   virtual Tensor Resize(const Tensor& map, const Tensor& sides, ResizeMethod method) = 0;
   // As op::Upsample. For sides of twice the length, or one less, that is to take the nearest pixels.
   virtual Tensor Upsample(const Tensor& map, const Tensor& sides, int64_t channels) = 0;
+  // With zeros, all round.
+  virtual Tensor Surround(const Tensor& map, Margins margins) = 0;
   // With zeros, below and to the right.
   virtual Tensor Extend(const Tensor& map, const Tensor& sides) = 0;
   // As op::CropAndResize, of one image and of boxes within 0..1.

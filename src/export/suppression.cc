@@ -21,7 +21,7 @@ Tensor BoxesOf(const Candidates& in, const Picks& picks, Program& p) {
 
 Picks Survivors(const Candidates& in, const NmsSettings& settings, Program& p) {
   constexpr float kHuge = 1e30F;
-  Tensor scores = p.Slice(p.Transpose(in.scores, {1, 0}), 1, in.classes, 0);
+  Tensor scores = p.Slice(p.Transpose(in.scores, {1, 0}), in.first_class_column, in.classes, 0);
   if (in.mask) {
     const Tensor is_used = p.Above(p.Reshape(*in.mask, {-1}), p.Number(0));
     scores = p.Add(scores, p.Mul(p.Sub(is_used, p.Number(1)), p.Number(kHuge)));
@@ -56,7 +56,9 @@ Tensor WriteSuppression(const Candidates& candidates, const NmsSettings& setting
   Program& p = program;
   const Picks picks = Survivors(candidates, settings, p);
   const Tensor ids = p.Add(picks.classes, p.Indices({1}));
-  const Tensor places = p.Add(p.Mul(picks.rows, p.Indices({candidates.classes + 1})), ids);
+  const int first = candidates.first_class_column;
+  const Tensor places = p.Add(p.Mul(picks.rows, p.Indices({first + candidates.classes})),
+                              p.Add(picks.classes, p.Indices({first})));
   const Tensor scores = p.Gather(p.Reshape(candidates.scores, {-1, 1}), places, 0);
 
   const Tensor low = p.Pick(candidates.window, {0, 1, 0, 1}, 0);

@@ -10,7 +10,8 @@ namespace boxwright::exporting {
 struct Candidates {
   Tensor boxes;  // [rows, 4 * boxes_per_row]
   int boxes_per_row = 1;
-  Tensor scores;  // [rows, 1 + classes]
+  Tensor scores;  // [rows, first_class_column + classes]
+  int first_class_column = 1;
   int classes = 1;
   int64_t most_rows = 0;  // If there is a box for each class, the rows are always so many.
   Tensor window;

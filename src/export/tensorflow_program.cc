@@ -35,8 +35,8 @@ void Set(const char* name, const AttributeValue& value, saved::NamedAttribute& e
 }
 
 NodeAttributes AttributesOf(const Window& window) {
-  const bool is_valid = window.padding == Padding::kValid || NeedsOwnPadding(window);
-  return {{"strides", Ints{1, window.stride, window.stride, 1}}, {"padding", is_valid ? "VALID" : "SAME"}};
+  return {{"strides", Ints{1, window.stride, window.stride, 1}},
+          {"padding", IsValid(window) ? "VALID" : "SAME"}};
 }
 
 }  // namespace
@@ -115,11 +115,20 @@ Tensor TensorFlowProgram::Indices(const Ints& values) {
 }
 
 Tensor TensorFlowProgram::Apply(Fn fn, const std::vector<Tensor>& inputs) {
-  constexpr std::pair<const char*, const char*> kOps[] = {
-      {"AddV2", "z"},          {"Sub", "z"},     {"Mul", "z"},           {"RealDiv", "z"},
-      {"Minimum", "z"},        {"Maximum", "z"}, {"Greater", "z"},       {"Exp", "y"},
-      {"Round", "y"},          {"Sigmoid", "y"}, {"Softmax", "softmax"}, {"Relu", "activations"},
-      {"Relu6", "activations"}};
+  constexpr std::pair<const char*, const char*> kOps[] = {{"AddV2", "z"},
+                                                          {"Sub", "z"},
+                                                          {"Mul", "z"},
+                                                          {"RealDiv", "z"},
+                                                          {"FloorDiv", "z"},
+                                                          {"Minimum", "z"},
+                                                          {"Maximum", "z"},
+                                                          {"Greater", "z"},
+                                                          {"Exp", "y"},
+                                                          {"Round", "y"},
+                                                          {"Sigmoid", "y"},
+                                                          {"Softmax", "softmax"},
+                                                          {"Relu", "activations"},
+                                                          {"Relu6", "activations"}};
   const auto [op, output] = kOps[std::to_underlying(fn)];
   Tensor result = Typed(op, inputs, {}, output);
   return fn == Fn::kAbove ? Cast({result.name, Type::kTruth}, Type::kFloat) : result;
@@ -189,22 +198,33 @@ Tensor TensorFlowProgram::Start(const Tensor& x, const Tensor& lengths) {
   return Typed("Slice", {x, Indices({0, 0, 0}), lengths}, {{"Index", Type::kIndex}});
 }
 
-Tensor TensorFlowProgram::Padded(const Tensor& map, const Window& window, float value) {
-  if (!NeedsOwnPadding(window)) return map;
-  const auto [before, after] = FixedMargins(window).value();
+Tensor TensorFlowProgram::Padded(const Tensor& map, Margins margins, float value) {
+  const auto [before, after] = margins;
   const Tensor amounts =
       Reshape(Indices({0, 0, before.height, after.height, before.width, after.width, 0, 0}), {4, 2});
   return value == 0 ? Typed("Pad", {map, amounts}) : Typed("PadV2", {map, amounts, Number(value)});
 }
 
+Tensor TensorFlowProgram::PaddedFor(const Tensor& map, const Window& window, float value) {
+  return NeedsOwnPadding(window) ? Padded(map, FixedMargins(window).value(), value) : map;
+}
+
 Tensor TensorFlowProgram::Convolve(const Tensor& map, const Layer& layer) {
   const Window& window = layer.window;
   Shape shape = {window.size.height, window.size.width, layer.inputs, layer.outputs()};
-  if (layer.is_depthwise) std::swap(shape[2], shape[3]);
+  if (layer.is_depthwise || layer.transposed_to) std::swap(shape[2], shape[3]);
   NodeAttributes attributes = AttributesOf(window);
+  if (layer.transposed_to) {
+    attributes.emplace_back("T", Type::kFloat);
+    const Tensor sums =
+        Node("Conv2DBackpropInput",
+             {Indices(*layer.transposed_to), Floats(layer.Arranged({0, 1, 3, 2}), shape), map}, attributes,
+             Type::kFloat);
+    return Typed("BiasAdd", {sums, List(layer.bias)});
+  }
   attributes.emplace_back("dilations", Ints{1, window.dilation, window.dilation, 1});
   const Tensor sums = Typed(layer.is_depthwise ? "DepthwiseConv2dNative" : "Conv2D",
-                            {Padded(map, window, 0), Floats(layer.kernel, shape)}, attributes);
+                            {PaddedFor(map, window, 0), Floats(layer.kernel, shape)}, attributes);
   return Typed("BiasAdd", {sums, List(layer.bias)});
 }
 
@@ -213,7 +233,7 @@ Tensor TensorFlowProgram::Pool(const Tensor& map, const Window& window, Reductio
   Require(window.dilation == 1 && (is_max || !NeedsOwnPadding(window)), "TensorFlow has no such pool");
   NodeAttributes attributes = AttributesOf(window);
   attributes.emplace_back("ksize", Ints{1, window.size.height, window.size.width, 1});
-  return Typed(is_max ? "MaxPool" : "AvgPool", {Padded(map, window, std::numeric_limits<float>::lowest())},
+  return Typed(is_max ? "MaxPool" : "AvgPool", {PaddedFor(map, window, std::numeric_limits<float>::lowest())},
                attributes);
 }
 

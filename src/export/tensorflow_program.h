@@ -57,6 +57,7 @@ class TensorFlowProgram final : public Program {
   Tensor Upsample(const Tensor& map, const Tensor& sides, int64_t) override {
     return Resize(map, sides, ResizeMethod::kNearestNeighbor);
   }
+  Tensor Surround(const Tensor& map, Margins margins) override { return Padded(map, margins, 0); }
   Tensor Extend(const Tensor& map, const Tensor& sides) override;
   Tensor Crop(const Tensor& map, const Tensor& boxes, const Shape& result) override;
 
@@ -66,7 +67,8 @@ class TensorFlowProgram final : public Program {
   // For an op whose attribute T is the type of its first input and of its result.
   Tensor Typed(const char* op, const std::vector<Tensor>& inputs, NodeAttributes attributes = {},
                const char* output = "output");
-  Tensor Padded(const Tensor& map, const Window& window, float value);
+  Tensor Padded(const Tensor& map, Margins margins, float value);
+  Tensor PaddedFor(const Tensor& map, const Window& window, float value);
 
   saved::Function& function_;
 };

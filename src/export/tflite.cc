@@ -23,8 +23,7 @@ lite::Activation Fused(ActivationKind kind) {
 template <typename Options>
 Options Sliding(const Window& window) {
   Options options;
-  const bool is_valid = window.padding == Padding::kValid || NeedsOwnPadding(window);
-  options.padding = is_valid ? lite::Padding::Valid : lite::Padding::Same;
+  options.padding = IsValid(window) ? lite::Padding::Valid : lite::Padding::Same;
   options.stride_across = options.stride_down = window.stride;
   return options;
 }
@@ -54,18 +53,33 @@ class Writer {
   int In(int input) const { return tensors_[node().inputs[input]]; }
   const Shape& shape() const { return inference_.shape(step_->result); }
 
-  int Result() {
-    return builder_.Variable(
-        shape(), calibration_ ? std::optional(ScaleFor(calibration_->at(step_->result))) : std::nullopt);
+  int Spanning(const Shape& its_shape, Extremes extremes) {
+    return builder_.Variable(its_shape, calibration_ ? std::optional(ScaleFor(extremes)) : std::nullopt);
+  }
+  Extremes ExtremesOf(Value value) const { return calibration_ ? calibration_->at(value) : Extremes(); }
+  int Result() { return Spanning(shape(), ExtremesOf(step_->result)); }
+
+  template <typename Options = std::monostate>
+  int Into(int result, Code code, const std::vector<int>& inputs, Options options = {}) {
+    lite::OperatorT& op = builder_.Operator(code, inputs, {result});
+    if constexpr (!std::is_same_v<Options, std::monostate>) op.options.Set(std::move(options));
+    return result;
   }
 
   // An op whose result has the scale of its first input.
   template <typename Options = std::monostate>
   int Plain(Code code, const std::vector<int>& inputs, const Shape& its_shape, Options options = {}) {
-    const int result = builder_.Variable(its_shape, builder_.ScaleOf(inputs.front()));
-    lite::OperatorT& op = builder_.Operator(code, inputs, {result});
-    if constexpr (!std::is_same_v<Options, std::monostate>) op.options.Set(std::move(options));
-    return result;
+    return Into(builder_.Variable(its_shape, builder_.ScaleOf(inputs.front())), code, inputs,
+                std::move(options));
+  }
+
+  // factor * image + term, by a layer, which needs no constant of its own scale.
+  int Affine(int image, float factor, float term, ActivationKind activation, int result) {
+    const int64_t channels = shape().back();
+    return Convolve(
+        image,
+        {.is_depthwise = true, .kernel = std::vector(channels, factor), .bias = std::vector(channels, term)},
+        activation, result);
   }
 
   int Pad(int image, Margins margins) {
@@ -106,9 +120,7 @@ class Writer {
       changes |= std::abs(factor - 1) + std::abs(middle) > 1e-6F;
     }
     if (changes) {
-      const int scaled =
-          builder_.Variable(photo, calibration_ ? std::optional(ScaleFor(extremes)) : std::nullopt);
-      image = Convolve(image, scaling, ActivationKind::kNone, scaled);
+      image = Convolve(image, scaling, ActivationKind::kNone, Spanning(photo, extremes));
     }
     const Size padded = SizeOf(inference_.shape(network.image));
     return Pad(image, {.after = {padded.height - size.height, padded.width - size.width}});
@@ -136,26 +148,74 @@ class Writer {
   int Write(const op::Dropout&) { return In(0); }
 
   int Write(const op::Activation& op) {
-    if (op.kind == ActivationKind::kNone) return In(0);
-    return Plain(op.kind == ActivationKind::kRelu6 ? Code::Relu6 : Code::Relu, {In(0)}, shape());
+    using enum ActivationKind;
+    if (op.kind == kNone) return In(0);
+    if (!IsCurve(op.kind)) return Into(Result(), op.kind == kRelu6 ? Code::Relu6 : Code::Relu, {In(0)});
+    if (op.kind == kHardSwish) return Into(Result(), Code::HardSwish, {In(0)});
+    if (op.kind == kHardSigmoid)
+      return Affine(Affine(In(0), 1, 3, kRelu6, Spanning(shape(), {0, 6})), kHardSigmoidSlope, 0, kNone,
+                    Result());
+    // The op allows one scale alone.
+    const int gate = Into(Spanning(shape(), {0, 255.F / 256}), Code::Logistic, {In(0)});
+    return op.kind == kSigmoid ? gate : Into(Result(), Code::Mul, {In(0), gate}, lite::MulOptionsT());
   }
 
   int Write(const op::Add& op) {
     Require(op.scale == 1, "no SSD scales a sum");
-    const int result = Result();
-    builder_.Operator(Code::Add, {In(0), In(1)}, {result})
-        .options.Set(lite::AddOptionsT{{}, Fused(step_->activation)});
-    return result;
+    return Into(Result(), Code::Add, {In(0), In(1)}, lite::AddOptionsT{{}, Fused(step_->activation)});
+  }
+
+  int Write(const op::Blend&) {
+    int sum = -1;
+    Extremes of_sum;
+    for (int i = 0; i < std::ssize(step_->shares); ++i) {
+      const float share = step_->shares[i];
+      const Extremes own = ExtremesOf(node().inputs[i]);
+      const auto [least, most] = std::minmax({share * own.least, share * own.most});
+      const int part = Affine(In(i), share, 0, ActivationKind::kNone, Spanning(shape(), {least, most}));
+      of_sum = {of_sum.least + least, of_sum.most + most};
+      const bool is_last = i + 1 == std::ssize(step_->shares);
+      sum = i == 0 ? part
+                   : Into(is_last ? Result() : Spanning(shape(), of_sum), Code::Add, {sum, part},
+                          lite::AddOptionsT());
+    }
+    return sum;
+  }
+
+  int Write(const op::Gate&) { return Into(Result(), Code::Mul, {In(0), In(1)}, lite::MulOptionsT()); }
+
+  int Write(const op::SpatialMean&) {
+    return Into(Result(), Code::Mean, {In(0), builder_.Ints({1, 2}, {2})}, lite::ReducerOptionsT{{}, true});
+  }
+
+  // In int8 the parts must have the scale of the whole.
+  int Write(const op::Concat&) {
+    std::vector<int> parts;
+    for (int i = 0; i < std::ssize(node().inputs); ++i) {
+      parts.push_back(calibration_ ? Into(Spanning(builder_.ShapeOf(In(i)), ExtremesOf(step_->result)),
+                                          Code::Quantize, {In(i)})
+                                   : In(i));
+    }
+    return Into(Result(), Code::Concatenation, parts, lite::ConcatenationOptionsT{{}, 3});
+  }
+
+  int Pool(Code code, const Window& window) {
+    auto options = Sliding<lite::PoolOptionsT>(window);
+    options.height = window.size.height;
+    options.width = window.size.width;
+    return Plain(code, {PadFor(In(0), window)}, shape(), options);
+  }
+
+  int Write(const op::AveragePool& op) {
+    Require(!NeedsOwnPadding(op.window), "zeros would take part in this pool");
+    return Pool(Code::AveragePool, op.window);
   }
 
   int Write(const op::MaxPool& op) {
     const auto* before = std::get_if<op::Activation>(&inference_.node(node().inputs[0]).op);
     Require(!NeedsOwnPadding(op.window) || (before != nullptr && before->kind != ActivationKind::kNone),
             "zeros would take part in this pool");
-    auto options = Sliding<lite::PoolOptionsT>(op.window);
-    options.height = op.window.size.height;
-    options.width = op.window.size.width;
-    return Plain(Code::MaxPool, {PadFor(In(0), op.window)}, shape(), options);
+    return Pool(Code::MaxPool, op.window);
   }
 
   int Write(const op::Upsample&) {
@@ -207,7 +267,7 @@ class Writer {
       settings.Int("max_detections", options_.max_detections);
       settings.Int("max_classes_per_detection", 1);
       settings.Int("detections_per_class", op.settings.max_detections_per_class);
-      settings.Int("num_classes", inference_.node(node().inputs[1]).channels - 1);
+      settings.Int("num_classes", inference_.node(node().inputs[1]).channels - op.first_class_column);
       settings.Bool("use_regular_nms", options_.use_regular_nms && !op.settings.class_agnostic);
       settings.Float("nms_score_threshold", op.settings.score_threshold);
       settings.Float("nms_iou_threshold", std::max(op.settings.iou_threshold, 1e-6F));  // It refuses 0.

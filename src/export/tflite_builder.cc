@@ -13,7 +13,7 @@ constexpr float kLeastScale = 1e-9F;
 // Runtimes refuse an operator of a later version than they know, and int8 came later than floats.
 int VersionOf(lite::Code code, bool is_int8) {
   using enum lite::Code;
-  if (!is_int8 || code == Quantize) return 1;
+  if (!is_int8 || code == Quantize || code == HardSwish) return 1;
   return code == Conv || code == Depthwise ? 3 : 2;
 }
 
@@ -86,18 +86,8 @@ TfliteBuilder::Kernel TfliteBuilder::KernelOf(const Layer& layer, std::optional<
   const auto [height, width] = layer.window.size;
   const Shape shape =
       layer.is_depthwise ? Shape{1, height, width, outputs} : Shape{outputs, height, width, layer.inputs};
-  const auto arranged = [&](const auto& convert) {
-    std::vector<decltype(convert(0.F, 0))> values(layer.kernel.size());
-    for (int64_t term = 0; term < terms; ++term) {
-      for (int64_t out = 0; out < outputs; ++out) {
-        const int64_t from = term * outputs + out;
-        values[layer.is_depthwise ? from : out * terms + term] = convert(layer.kernel[from], out);
-      }
-    }
-    return values;
-  };
-  if (!input)
-    return {Floats(arranged([](float w, int64_t) { return w; }), shape), Floats(layer.bias, {outputs})};
+  const std::vector<float> kernel = layer.is_depthwise ? layer.kernel : layer.Arranged({3, 0, 1, 2});
+  if (!input) return {Floats(kernel, shape), Floats(layer.bias, {outputs})};
 
   // A dead channel's scale is raised until its bias fits.
   constexpr float kLargestBias = 1 << 30;
@@ -111,13 +101,15 @@ TfliteBuilder::Kernel TfliteBuilder::KernelOf(const Layer& layer, std::optional<
     bias_scales[out] = input->scale * scale;
     bias[out] = static_cast<int32_t>(std::lround(layer.bias[out] / bias_scales[out]));
   }
-  const auto weights =
-      arranged([&](float w, int64_t out) { return static_cast<int8_t>(std::lround(w / scales[out])); });
-  const Kernel kernel = {Constant(BytesOf(std::span(weights)), shape, lite::Element::Int8),
-                         Constant(BytesOf(std::span(bias)), {outputs}, lite::Element::Int32)};
-  Quantize(kernel.weights, std::move(scales), 0, layer.is_depthwise ? 3 : 0);
-  Quantize(kernel.bias, std::move(bias_scales), 0, 0);
-  return kernel;
+  std::vector<int8_t> weights(kernel.size());
+  for (int64_t i = 0; i < std::ssize(kernel); ++i)
+    weights[i] =
+        static_cast<int8_t>(std::lround(kernel[i] / scales[layer.is_depthwise ? i % outputs : i / terms]));
+  const Kernel both = {Constant(BytesOf(std::span(weights)), shape, lite::Element::Int8),
+                       Constant(BytesOf(std::span(bias)), {outputs}, lite::Element::Int32)};
+  Quantize(both.weights, std::move(scales), 0, layer.is_depthwise ? 3 : 0);
+  Quantize(both.bias, std::move(bias_scales), 0, 0);
+  return both;
 }
 
 lite::OperatorT& TfliteBuilder::Operator(lite::Code code, const std::vector<int>& inputs,

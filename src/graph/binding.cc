@@ -55,10 +55,10 @@ void MarkGradients(const Graph& graph, const Request& request, std::vector<Bound
 bool PassesGradient(const Op& op, int input) {
   return std::visit(
       [input]<typename T>(const T&) {
-        if (OneOf<T, op::Add, op::Concat>) return true;
+        if (OneOf<T, op::Add, op::Blend, op::Gate, op::Concat>) return true;
         if (OneOf<T, op::JoinRows>) return input > 0;
-        return input == 0 &&
-               !OneOf<T, op::Columns, op::Anchors, op::Inside, op::DecodeBoxes, op::Scores, op::Nms>;
+        return input == 0 && !OneOf<T, op::Columns, op::Anchors, op::Inside, op::DecodeBoxes, op::Scores,
+                                    op::Nms, op::Peaks>;
       },
       op);
 }

@@ -43,4 +43,14 @@ void WriteDetections(std::span<const Detection> detections, std::span<float> row
   }
 }
 
+void WritePeaks(const op::Peaks& op, const CenterMaps& batch, std::span<const Box> windows, int64_t image,
+                std::span<float> result) {
+  const auto own = [&](auto all) {
+    const size_t size = all.size() / windows.size();
+    return all.subspan(image * size, size);
+  };
+  const CenterMaps maps = {batch.size, own(batch.scores), own(batch.sizes), own(batch.offsets)};
+  WriteDetections(FindPeaks(op.settings, maps, windows[image]), own(result));
+}
+
 }  // namespace boxwright

@@ -21,9 +21,13 @@ void MaskScores(std::span<const float> mask, std::span<float> scores);
 // One image's part of an op::Nms's result.
 void WriteDetections(std::span<const Detection> detections, std::span<float> rows);
 
+// The same for an op::Peaks, from the whole batch's inputs.
+void WritePeaks(const op::Peaks& op, const CenterMaps& batch, std::span<const Box> windows, int64_t image,
+                std::span<float> result);
+
 // Where an op::CropAndResize takes its samples.
 struct CropSampling {
-  int64_t size;
+  op::CropAndResize op;
   Size map;
   Size image;
 
@@ -31,7 +35,9 @@ struct CropSampling {
   // map blends nothing.
   template <typename Visit>
   void ForEachCorner(std::span<const Box> boxes, int64_t row, const Visit& visit) const {
+    const int64_t size = op.size;
     const Box& box = boxes[row / (size * size)];
+    if (box.area() < op.least_area || box.area() >= op.too_large_area) return;
     const auto height = static_cast<float>(image.height);
     const auto width = static_cast<float>(image.width);
     const float y = Position(box.ymin / height, box.ymax / height, row / size % size, map.height);
@@ -50,9 +56,9 @@ struct CropSampling {
   // Where sample `index` falls along one side of the map. `low` and `high` are relative.
   float Position(float low, float high, int64_t index, int cells) const {
     const auto last = static_cast<float>(cells - 1);
-    if (size == 1) return 0.5F * (low + high) * last;
+    if (op.size == 1) return 0.5F * (low + high) * last;
     const float position =
-        low * last + static_cast<float>(index) * ((high - low) * last / static_cast<float>(size - 1));
+        low * last + static_cast<float>(index) * ((high - low) * last / static_cast<float>(op.size - 1));
     // A box that ends on the image's edge must not lose its last sample to rounding.
     return high <= 1 ? std::min(position, last) : position;
   }

@@ -10,19 +10,22 @@ bool Is(const Op& op) {
   return (std::holds_alternative<Ops>(op) || ...);
 }
 
+bool IsCurved(const Op& op) { return Is<op::Activation>(op) && IsCurve(std::get<op::Activation>(op).kind); }
+
 bool IsNarrow(const Node& node, const std::vector<EagerValue>& values) {
-  if (Is<op::Conv, op::Depthwise>(node.op)) return true;
-  return Is<op::Bias, op::BatchNorm, op::Activation, op::Add, op::Dropout, op::Concat, op::MaxPool,
-            op::AveragePool, op::SpatialMean, op::Upsample, op::CropAndResize>(node.op) &&
+  if (Is<op::Conv, op::TransposedConv, op::Depthwise>(node.op)) return true;
+  return Is<op::Bias, op::BatchNorm, op::Activation, op::Add, op::Blend, op::Gate, op::Dropout, op::Concat,
+            op::MaxPool, op::AveragePool, op::SpatialMean, op::Upsample, op::CropAndResize>(node.op) &&
          values[node.inputs[0]].narrow;
 }
 
 // The input must be an array of its own, which nothing else will read.
 bool MayOverwrite(const Graph& graph, const Node& node, const std::vector<EagerValue>& values) {
-  if (!Is<op::Bias, op::Activation, op::Add>(node.op)) return false;
+  if (!Is<op::Bias, op::Activation, op::Add>(node.op) || IsCurved(node.op)) return false;
   const EagerValue& input = values[node.inputs[0]];
   return input.readers == 1 && !input.fed && !input.is_result &&
-         Is<op::Conv, op::Depthwise, op::Bias, op::BatchNorm, op::Add>(graph.nodes()[node.inputs[0]].op);
+         Is<op::Conv, op::TransposedConv, op::Depthwise, op::Bias, op::BatchNorm, op::Add>(
+             graph.nodes()[node.inputs[0]].op);
 }
 
 }  // namespace
@@ -36,10 +39,11 @@ bool ReadsNumbers(const Op& op, int input) {
 
 bool ReadsGoingBack(const Op& op, int input) {
   if (Is<op::WeightedSum, op::CropAndResize>(op)) return input == 1;
-  return Is<op::Conv, op::Depthwise, op::BatchNorm, op::BoxLoss, op::ClassLoss>(op);
+  return IsCurved(op) || Is<op::Conv, op::TransposedConv, op::Depthwise, op::BatchNorm, op::Blend, op::Gate,
+                            op::BoxLoss, op::ClassLoss, op::HeatLoss>(op);
 }
 
-bool ReadsItselfGoingBack(const Op& op) { return Is<op::Activation>(op); }
+bool ReadsItselfGoingBack(const Op& op) { return Is<op::Activation>(op) && !IsCurved(op); }
 
 Size ExtraPadding(const Window& window, Size input) {
   const Size output = window.Output(input);

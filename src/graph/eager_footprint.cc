@@ -55,7 +55,15 @@ struct Extras {
     return {Prepared(op.window), Prepared(op.window) + std::max(Prepared(op.window), Bytes(first)),
             2 * WideBytes(self)};
   }
-  Extra operator()(const op::Dropout&) const { return {WideBytes(self), WideBytes(self), WideBytes(self)}; }
+  Extra operator()(const op::TransposedConv& op) const {
+    return {2 * Bytes(self), 2 * Bytes(self) + graph.variables()[op.kernel].size() * kFloatBytes};
+  }
+  Extra operator()(const op::Activation& op) const { return {0, IsCurve(op.kind) ? 2 * Bytes(self) : 0}; }
+  Extra operator()(const op::Blend&) const { return {0, Bytes(self)}; }
+  Extra operator()(const op::Gate&) const { return {0, Bytes(self)}; }
+  Extra operator()(const op::Dropout& op) const {
+    return op.whole_images ? Extra() : Extra{WideBytes(self), WideBytes(self), WideBytes(self)};
+  }
   Extra operator()(const op::Upsample&) const { return {4 * Bytes(first), 4 * Bytes(first)}; }
   Extra operator()(const op::CropAndResize&) const {
     const int64_t table = ElementCount(self.shape) / self.shape.back() * kBytesPerCropPixel;
@@ -68,6 +76,7 @@ struct Extras {
   Extra operator()(const op::ClassLoss&) const {
     return {2 * WideBytes(first) + 10 * Bytes(self), WideBytes(first) + 10 * Bytes(self)};
   }
+  Extra operator()(const op::HeatLoss&) const { return {4 * WideBytes(first), 4 * WideBytes(first)}; }
   Extra operator()(const op::WeightedSum&) const { return {WideBytes(first)}; }
   Extra operator()(const auto&) const { return {}; }
 };
@@ -146,9 +155,10 @@ class Rehearsal {
 };
 
 std::optional<VariableId> KernelOf(const Op& op) {
-  if (const auto* conv = std::get_if<op::Conv>(&op)) return conv->kernel;
-  if (const auto* depthwise = std::get_if<op::Depthwise>(&op)) return depthwise->kernel;
-  return std::nullopt;
+  using Id = std::optional<VariableId>;
+  return std::visit(Overloaded{[](const KernelOp auto& layer) { return Id(layer.kernel); },
+                               [](const auto&) { return Id(); }},
+                    op);
 }
 
 }  // namespace
@@ -165,8 +175,11 @@ Footprint EagerFootprint(const Graph& graph, const EagerPlan& plan, Precision pr
     const EagerValue& self = plan.values[value];
     if (!self.needed) continue;
     const Op& op = graph.nodes()[value].op;
-    const bool is_suppressed = std::holds_alternative<op::Nms>(graph.nodes()[self.last_reader].op);
-    if (self.fed || self.is_result || is_suppressed || std::holds_alternative<op::Dropout>(op))
+    const Op& reader = graph.nodes()[self.last_reader].op;
+    const bool goes_to_host =
+        std::holds_alternative<op::Nms>(reader) || std::holds_alternative<op::Peaks>(reader);
+    const auto* dropout = std::get_if<op::Dropout>(&op);
+    if (self.fed || self.is_result || goes_to_host || (dropout != nullptr && !dropout->whole_images))
       footprint.arena += Pinned(WideBytes(self));
     if (self.fed) continue;
     if (std::holds_alternative<op::Anchors>(op)) footprint.tables += WideBytes(self);

@@ -16,17 +16,21 @@ int ChannelsOf(const Graph& graph, const Op& op, std::span<const Value> inputs) 
       Overloaded{
           [](const op::Input& input) { return input.channels; },
           [&](const op::Conv& conv) { return static_cast<int>(graph.variables()[conv.kernel].shape.back()); },
+          [&](const op::TransposedConv& conv) {
+            return static_cast<int>(graph.variables()[conv.kernel].shape[2]);
+          },
           [&](const op::Concat&) {
             int channels = 0;
             for (const Value input : inputs) channels += graph.channels(input);
             return channels;
           },
           [](const op::JoinRows& join) { return join.columns; },
-          [](const op::Columns& columns) { return columns.count; },
+          [](const op::Columns& columns) { return static_cast<int>(columns.picks.size()); },
           [](const op::Anchors&) { return 4; },
-          [](const op::Nms&) { return int{op::Nms::kColumns}; },
+          [](const OneOf<op::Nms, op::Peaks> auto&) { return int{op::Nms::kColumns}; },
           [&]<typename T>(const T&) {
-            const bool reduces = OneOf<T, op::Inside, op::BoxLoss, op::ClassLoss, op::WeightedSum>;
+            const bool reduces =
+                OneOf<T, op::Inside, op::BoxLoss, op::ClassLoss, op::HeatLoss, op::WeightedSum>;
             return reduces ? 1 : graph.channels(inputs[0]);
           },
       },
@@ -68,8 +72,8 @@ void Graph::Freeze(VariableId id) {
 std::vector<VariableId> VariablesOf(const Op& op) {
   using Ids = std::vector<VariableId>;
   return std::visit(Overloaded{
-                        [](const op::Conv& conv) { return Ids{conv.kernel}; },
-                        [](const op::Depthwise& depthwise) { return Ids{depthwise.kernel}; },
+                        [](const KernelOp auto& layer) { return Ids{layer.kernel}; },
+                        [](const op::Blend& blend) { return Ids{blend.weights}; },
                         [](const op::Bias& bias) { return Ids{bias.bias}; },
                         [](const op::BatchNorm& norm) {
                           Ids ids = {norm.mean, norm.variance};

@@ -5,7 +5,16 @@
 
 namespace boxwright {
 
-enum class ActivationKind { kNone, kRelu, kRelu6 };
+// The hard swish is x * relu6(x + 3) / 6, and the hard sigmoid relu6(x + 3) * kHardSigmoidSlope.
+enum class ActivationKind { kNone, kRelu, kRelu6, kSigmoid, kSwish, kHardSigmoid, kHardSwish };
+
+inline constexpr float kHardSigmoidSlope = 0.16667F;  // As slim rounds it.
+
+// The others only clamp.
+constexpr bool IsCurve(ActivationKind kind) { return kind > ActivationKind::kRelu6; }
+
+// How a blend's weights become its inputs' shares: as they are, by a softmax, or by a ReLU and their sum.
+enum class BlendKind { kWeightedSum, kAttention, kFastAttention };
 
 enum class ScoreKind { kIdentity, kSigmoid, kSoftmax };
 

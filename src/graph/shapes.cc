@@ -40,8 +40,18 @@ struct Rules {
     return in[0];
   }
 
-  Shape operator()(const op::Add&) const {
-    Check(in[0] == in[1]);
+  Shape operator()(const op::TransposedConv& op) const {
+    return {in[0][0], in[0][1] * op.window.stride, in[0][2] * op.window.stride, 0};
+  }
+
+  template <OneOf<op::Add, op::Blend, op::HeatLoss> OfEquals>
+  Shape operator()(const OfEquals&) const {
+    for (const Shape& shape : in) Check(shape == in[0]);
+    return in[0];
+  }
+
+  Shape operator()(const op::Gate&) const {
+    Check(in[1] == Shape{in[0][0], 1, 1, in[0].back()});
     return in[0];
   }
 
@@ -90,6 +100,11 @@ struct Rules {
   Shape operator()(const op::Nms& op) const {
     Check(Rows(in[0]) == Rows(in[1]) && in[2] == Shape{in[0][0], 4});
     return {in[0][0], op.settings.max_total_detections, 0};
+  }
+
+  Shape operator()(const op::Peaks& op) const {
+    Check(in[1] == Shape{in[0][0], in[0][1], in[0][2], 2} && in[2] == in[1] && in[3] == Shape{in[0][0], 4});
+    return {in[0][0], op.settings.max_detections, 0};
   }
 
   template <OneOf<op::BoxLoss, op::ClassLoss> Loss>

@@ -43,6 +43,7 @@ struct Variable {
 
   std::string path;   // The edges that lead to it in the original's checkpoints.
   std::string label;  // Its layer and name in Keras: "block_1_expand/kernel".
+  std::string alias;  // Another name for the edge to its layer, which checkpoints must have too.
   Shape shape;
   Initializer initializer;
   Penalty penalty;

@@ -41,6 +41,7 @@ struct Outcome {
   Pages padded_pixels;
   std::vector<Box> windows;
   std::vector<Box> proposals;
+  Pages center_targets;
 
   // Adds those of another part of the batch, and their weight.
   void AddLosses(const Outcome& part) {
@@ -58,6 +59,8 @@ class Detector {
 
   const Network& network() const { return network_; }
   const Graph& graph() const { return network_.graph; }
+  // Fed with each image's part without padding.
+  Value windows() const { return windows_; }
   void Freeze(VariableId id) { network_.graph.Freeze(id); }
 
   // For an input of this size: how many pixels make 1 in the graph's boxes.
@@ -68,9 +71,11 @@ class Detector {
                           Random random) const = 0;
 
  protected:
-  explicit Detector(const BackboneSettings& backbone);
+  // The backbone sees the image with zeros added up to the multiple.
+  explicit Detector(const PixelScaling& scaling, int pad_to_multiple = 1);
 
   Network& building() { return network_; }
+  Value frame() const { return frame_; }
   // Adds the steps from predictions to detections. `mask` is empty, or as for op::Nms.
   Value AddDetections(Value boxes, Value logits, const PostProcessing& settings,
                       const std::vector<Value>& mask);
@@ -78,11 +83,14 @@ class Detector {
   Request StartRequest(Task task, int64_t images, Size size) const;
   // The rows of each image in a value [batch, rows, columns].
   int64_t RowCount(Request request, Value value) const;
-  // `unit` is WindowUnit's.
-  Outcome StartPass(const Images& images, Size unit, Executor& executor) const;
+  Outcome StartPass(const Images& images, Executor& executor, ThreadPool& pool) const;
 
  private:
+  Size Padded(Size size) const;
+
   Network network_;
+  int multiple_;
+  Value frame_;  // The image without those zeros, which anchors and crops are relative to.
   Value windows_;
 };
 
@@ -90,7 +98,10 @@ std::unique_ptr<Detector> MakeDetector(const ModelSettings& settings);
 // In another dialect than the settings' own.
 std::unique_ptr<Detector> MakeDetector(const ModelSettings& settings, Dialect dialect);
 
-// For each image, the rows of an op::Nms's result that are not padding.
+// Images whose sides are multiples of this suit the model.
+int SideMultiple(const ModelSettings& settings);
+
+// For each image, the rows of an op::Nms's or op::Peaks's result that are not padding.
 std::vector<std::vector<Detection>> FetchDetections(Executor& executor, Value nms);
 
 }  // namespace boxwright

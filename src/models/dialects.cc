@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "models/backbones/backbone.h"
 #include "models/detector.h"
 
 namespace boxwright {
@@ -31,9 +32,10 @@ bool ComputeAlike(const Node& a, const Node& b) {
 }  // namespace
 
 bool AgreesWithOriginal(const Network& network, const ModelSettings& model) {
+  if (!model.backbone().kind->is_in_tf2) return false;
   // At stride 8 the original refuses a ResNet, and fails in the second stage of Inception-ResNet.
   const auto* faster_rcnn = std::get_if<FasterRcnnSettings>(&model.detector);
-  if (faster_rcnn != nullptr && faster_rcnn->stride == 8) return false;
+  if (faster_rcnn != nullptr && faster_rcnn->stride == 8 && !faster_rcnn->pyramid) return false;
   const std::unique_ptr<Detector> original = MakeDetector(model, Dialect::kKeras);
   return network.scaling == original->network().scaling &&
          std::ranges::equal(network.graph.nodes(), original->graph().nodes(), ComputeAlike);

@@ -1,10 +1,12 @@
 #include "models/faster_rcnn.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "graph/box_arrays.h"
 #include "models/backbones/backbone.h"
+#include "models/necks/necks.h"
 
 namespace boxwright {
 namespace {
@@ -20,16 +22,58 @@ std::vector<Object> InPixels(std::span<const Object> objects, Size size) {
 
 float ShareOfOne(size_t count) { return 1 / static_cast<float>(std::max<size_t>(count, 1)); }
 
+std::vector<Value> AddMaps(Network& network, const FasterRcnnSettings& settings) {
+  if (!settings.pyramid) return {AddProposalFeatures(network, settings.backbone, settings.stride)};
+  const std::string owner = "model/_feature_extractor_for_proposal_features";
+  return AddPyramid(
+      network,
+      AddBackbone(network, network.image, settings.backbone, Use::kPyramid, owner, "classification_backbone"),
+      {settings.backbone, settings.neck_hyperparams}, *settings.pyramid,
+      {owner + "/fpn_features_generator", owner + "/coarse_feature_layers"});
+}
+
+// A box is cut from one level. That is the last but one for sides from 224 to 448 pixels, and a level lower
+// for each halving.
+Value AddCrops(Graph& graph, const std::vector<Value>& maps, Value proposals, Value frame, int size) {
+  const auto levels = static_cast<int>(maps.size());
+  const auto least_area = [&](int level) { return std::ldexp(224.F * 224, 2 * (level - (levels - 2))); };
+  Value sum = 0;
+  for (int level = 0; level < levels; ++level) {
+    op::CropAndResize crop = {size};
+    if (level > 0) crop.least_area = least_area(level);
+    if (level + 1 < levels) crop.too_large_area = least_area(level + 1);
+    const Value crops = graph.Add(crop, {maps[level], proposals, frame}, "crops");
+    sum = level == 0 ? crops : graph.Add(op::Add{}, {sum, crops}, "crops");
+  }
+  return sum;
+}
+
+Value AddDenseLayers(Network& network, Value crops, const FasterRcnnSettings& settings) {
+  constexpr int kWidth = 1024;
+  const Layers layers(network, Part::kNeck, "", settings.backbone.train_batch_norm);
+  const auto layer = [](int weighted, int index, const char* name) {
+    return LayerName::InSequential("model/_feature_extractor_for_box_classifier_features", weighted, index,
+                                   name);
+  };
+  const BoxClassifierSettings& classifier = settings.classifier;
+  const int side = (classifier.crop_size - classifier.pool_size) / classifier.pool_stride + 1;
+  Value x = layers.Activate(layers.Dense(crops, layer(0, 1, "dense"), kWidth, side), ActivationKind::kRelu);
+  std::optional<BatchNormSettings> norm = settings.neck_hyperparams.batch_norm;
+  if (norm) norm->unbiased = false;
+  x = layers.Norm(x, layer(1, 2, "dense_batchnorm"), norm);
+  return layers.Activate(layers.Dense(x, layer(norm ? 2 : 1, 3, "dense_1"), kWidth), ActivationKind::kRelu);
+}
+
 class FasterRcnn final : public Detector {
  public:
   FasterRcnn(const FasterRcnnSettings& settings, int classes, int labels_per_box)
-      : Detector(settings.backbone),
+      : Detector(ScalingOf(settings.backbone), settings.pyramid ? 32 : 1),
         first_(settings.proposals),
         second_(settings.classifier),
         classes_(classes) {
-    const Value features = AddProposalFeatures(building(), settings);
-    AddFirstStage(features);
-    AddSecondStage(features, settings, labels_per_box);
+    const std::vector<Value> maps = AddMaps(building(), settings);
+    AddFirstStage(maps);
+    AddSecondStage(maps, settings, labels_per_box);
   }
 
   Size WindowUnit(Size) const override { return {1, 1}; }
@@ -47,7 +91,7 @@ class FasterRcnn final : public Detector {
 
   Outcome Forward(Task task, const Images& images, Executor& executor, ThreadPool& pool,
                   Random random) const override {
-    Outcome outcome = StartPass(images, WindowUnit(images.size), executor);
+    Outcome outcome = StartPass(images, executor, pool);
     if (task != Task::kTrain) outcome.detections = FetchDetections(executor, detections_);
     if (task == Task::kDetect) return outcome;
 
@@ -80,40 +124,43 @@ class FasterRcnn final : public Detector {
   }
 
  private:
-  void AddFirstStage(Value features) {
+  void AddFirstStage(std::vector<Value> maps) {
     Network& network = building();
     Graph& graph = network.graph;
-    const Predictions predictions = AddProposalHead(network, features, first_);
+    const Predictions predictions = AddProposalHead(network, maps, first_);
+    for (size_t level = 0; level < maps.size(); ++level)
+      network.landmarks["features/" + std::to_string(level)] = maps[level];
     objectness_ = predictions.logits;
     const auto clip =
         first_.clip_anchors_in_training ? op::Anchors::Clip::kAlways : op::Anchors::Clip::kInInference;
-    anchors_ = graph.Add(op::Anchors{first_.anchors, clip}, {network.image, features}, "anchors");
-    inside_ = graph.Add(op::Inside{}, {anchors_, network.image}, "anchors_inside");
+    maps.insert(maps.begin(), frame());
+    anchors_ = graph.Add(op::Anchors{first_.anchors, clip}, maps, "anchors");
+    inside_ = graph.Add(op::Inside{}, {anchors_, frame()}, "anchors_inside");
     const Value boxes = graph.Add(op::DecodeBoxes{}, {predictions.codes, anchors_}, "rpn_boxes");
     const NmsSettings nms = {first_.nms_score_threshold, first_.nms_iou_threshold, first_.max_proposals,
                              first_.max_proposals, false};
     candidates_ =
         AddDetections(boxes, predictions.logits, {.scores = ScoreKind::kSoftmax, .nms = nms}, {inside_});
-    network.landmarks.insert({{"features/0", features},
-                              {"anchors", anchors_},
+    network.landmarks.insert({{"anchors", anchors_},
                               {"anchors_inside", inside_},
                               {"rpn_box_encodings", predictions.codes},
                               {"rpn_logits", predictions.logits}});
   }
 
-  void AddSecondStage(Value features, const FasterRcnnSettings& settings, int labels_per_box) {
+  void AddSecondStage(const std::vector<Value>& maps, const FasterRcnnSettings& settings,
+                      int labels_per_box) {
     Network& network = building();
     Graph& graph = network.graph;
-    proposals_ = graph.Add(op::Columns{op::Nms::kBox, 4}, {candidates_}, "proposals");
-    const Value is_real = graph.Add(op::Columns{op::Nms::kClass, 1}, {candidates_}, "proposals_in_use");
-    Value crops =
-        graph.Add(op::CropAndResize{second_.crop_size}, {features, proposals_, network.image}, "crops");
+    proposals_ = graph.Add(op::Columns{{0, 1, 2, 3}}, {candidates_}, "proposals");
+    const Value is_real = graph.Add(op::Columns{{op::Nms::kClass}}, {candidates_}, "proposals_in_use");
+    Value crops = AddCrops(graph, maps, proposals_, frame(), second_.crop_size);
     if (second_.pool_size > 1 || second_.pool_stride > 1) {
       const Window pool = {{second_.pool_size, second_.pool_size}, second_.pool_stride, 1, Padding::kValid};
       crops = graph.Add(op::MaxPool{pool}, {crops}, "crop_pool");
     }
-    const Predictions predictions =
-        AddClassifierHead(network, AddClassifierFeatures(network, crops, settings), second_, classes_);
+    const Value features = settings.pyramid ? AddDenseLayers(network, crops, settings)
+                                            : AddClassifierFeatures(network, crops, settings.backbone);
+    const Predictions predictions = AddClassifierHead(network, features, second_, classes_);
     const Value boxes = graph.Add(op::DecodeBoxes{}, {predictions.codes, proposals_}, "boxes");
     detections_ = AddDetections(boxes, predictions.logits, second_.post_processing, {is_real});
     network.landmarks.insert({{"proposals", proposals_},

@@ -27,13 +27,19 @@ using Sides = std::array<Side, 2>;
 // The maps that the box head and the class head have given so far.
 using Outputs = std::array<std::vector<Value>, 2>;
 
-Sides SidesOf(const SsdHeadSettings& settings, int classes) {
+// Of a convolution with its bias.
+VariableId LastKernel(const Graph& graph, Value output) {
+  return std::get<op::Conv>(graph.nodes()[graph.nodes()[output].inputs[0]].op).kernel;
+}
+
+Sides SidesOf(const SsdHeadSettings& settings, int class_columns) {
   return {{{"box_encodings", "_box_encoder_layers", "BoxEncodingPredictor", 4, 1, 0},
-           {"class_predictions_with_background", "_class_predictor_layers", "ClassPredictor", classes + 1,
+           {"class_predictions_with_background", "_class_predictor_layers", "ClassPredictor", class_columns,
             settings.dropout_keep_probability, settings.class_bias}}};
 }
 
 Predictions Join(Network& network, const Sides& sides, Outputs outputs) {
+  network.class_kernel = LastKernel(network.graph, outputs[1].back());
   const auto join = [&](int side) {
     outputs.at(side).insert(outputs.at(side).begin(), network.image);
     return network.graph.Add(op::JoinRows{sides.at(side).columns}, outputs.at(side), sides.at(side).group);
@@ -59,10 +65,10 @@ Value AddOwnPredictor(const Layers& layers, Value x, const std::string& path, in
 }
 
 Predictions AddSeparateHeads(Network& network, const std::vector<Value>& maps, const SsdSettings& settings,
-                             int classes) {
+                             int class_columns) {
   const auto& heads = std::get<SeparateHeads>(settings.heads);
   const std::vector<int> anchors = AnchorsPerCell(settings.anchors);
-  const Sides sides = SidesOf(heads, classes);
+  const Sides sides = SidesOf(heads, class_columns);
   Outputs outputs;
   for (int level = 0; level < std::ssize(maps); ++level) {
     const Layers layers(network, Part::kHead, fmt::format("BoxPredictor_{}/", level),
@@ -128,11 +134,11 @@ class SharedHeadLayers {
 };
 
 Predictions AddSharedHeads(Network& network, const std::vector<Value>& maps, const SsdSettings& settings,
-                           int classes) {
+                           int class_columns) {
   const auto& heads = std::get<SharedHeads>(settings.heads);
   const SharedHeadLayers layers(network, settings);
   const int anchors = AnchorsPerCell(settings.anchors).front();
-  const Sides sides = SidesOf(heads, classes);
+  const Sides sides = SidesOf(heads, class_columns);
   Outputs outputs;
   for (int level = 0; level < std::ssize(maps); ++level) {
     Value x = layers.Tower(maps[level], heads.share_tower ? "PredictionTower" : "BoxPredictionTower",
@@ -150,26 +156,34 @@ Predictions AddSharedHeads(Network& network, const std::vector<Value>& maps, con
 Predictions AddSsdHeads(Network& network, const std::vector<Value>& maps, const SsdSettings& settings,
                         int classes) {
   const auto add = std::holds_alternative<SharedHeads>(settings.heads) ? AddSharedHeads : AddSeparateHeads;
-  return add(network, maps, settings, classes);
+  network.background_columns = settings.post_processing.has_background ? 1 : 0;
+  const Predictions predictions = add(network, maps, settings, network.background_columns + classes);
+  for (const Value map : std::span(network.graph.nodes()[predictions.codes].inputs).subspan(1))
+    network.anchor_kernels.push_back(LastKernel(network.graph, map));
+  return predictions;
 }
 
-Predictions AddProposalHead(Network& network, Value features, const ProposalSettings& settings) {
+Predictions AddProposalHead(Network& network, const std::vector<Value>& maps,
+                            const ProposalSettings& settings) {
   Hyperparams hyperparams = settings.hyperparams;
   hyperparams.activation = ActivationKind::kRelu6;  // The original's, whatever the config says.
-  const std::string path = "model/_first_stage_box_predictor_first_conv/layer_with_weights-";
-  const Value x =
-      Layers(network, Part::kHead, "", true)
-          .Unit(features, {{path + "0", "RPNConv", "Conv"}, {path + "1", "RPNBatchNorm", "Conv/BatchNorm"}},
-                settings.depth, Square(settings.kernel_size, 1, Padding::kSame, settings.dilation),
-                hyperparams, BiasOf(hyperparams));
-
+  const std::string list = "model/_first_stage_box_predictor_first_conv";
+  const UnitName shared = {LayerName::InSequential(list, 0, 0, "RPNConv", "Conv"),
+                           LayerName::InSequential(list, 1, 1, "RPNBatchNorm", "Conv/BatchNorm")};
   const Layers layers(network, Part::kHead, "FirstStageBoxPredictor/", true);
   const SsdHeadSettings head = {.hyperparams = hyperparams};
-  const Sides sides = SidesOf(head, 1);
+  const Sides sides = SidesOf(head, 2);
   Outputs outputs;
-  for (int side = 0; side < 2; ++side) {
-    outputs.at(side) = {AddOwnPredictor(layers, x, "model/_first_stage_box_predictor", 0, sides.at(side),
-                                        AnchorsPerCell(settings.anchors).front(), head)};
+  for (int level = 0; level < std::ssize(maps); ++level) {
+    const Value x = Layers(network, Part::kHead, "", true)
+                        .Unit(maps[level], shared, settings.depth,
+                              Square(settings.kernel_size, 1, Padding::kSame, settings.dilation), hyperparams,
+                              BiasOf(hyperparams));
+    for (int side = 0; side < 2; ++side) {
+      outputs.at(side).push_back(AddOwnPredictor(layers, x, "model/_first_stage_box_predictor", level,
+                                                 sides.at(side), AnchorsPerCell(settings.anchors)[level],
+                                                 head));
+    }
   }
   return Join(network, sides, outputs);
 }
@@ -178,7 +192,7 @@ Predictions AddClassifierHead(Network& network, Value features, const BoxClassif
                               int classes) {
   const Layers layers(network, Part::kHead, "SecondStageBoxPredictor/", true);
   const Value mean = layers.Add(op::SpatialMean{}, {features}, "spatial_mean");
-  Sides sides = SidesOf({.dropout_keep_probability = settings.dropout_keep_probability}, classes);
+  Sides sides = SidesOf({.dropout_keep_probability = settings.dropout_keep_probability}, 1 + classes);
   sides[0].keep_probability = settings.dropout_keep_probability;
   if (!settings.share_box_across_classes) sides[0].columns *= classes;
   Outputs outputs;
@@ -190,6 +204,35 @@ Predictions AddClassifierHead(Network& network, Value features, const BoxClassif
                                   {path, fmt::format("{}_dense", side.name), side.name}, side.columns)};
   }
   return Join(network, sides, outputs);
+}
+
+CenterPredictions AddCenterHeads(Network& network, Value map, int stack, const CenterNetSettings& settings) {
+  const Layers layers(network, Part::kHead, "", true);
+  const auto add = [&](const char* edge, const char* name, const CenterHead& head, int channels, float bias) {
+    const std::string list = fmt::format("model/_prediction_head_dict/{}/{}", edge, stack);
+    const auto hidden = static_cast<int>(head.channels.size());
+    // A ReLU follows each but the last.
+    const auto layer = [&](int i) {
+      return LayerName::InSequential(list, i, 2 * i,
+                                     i < hidden ? fmt::format("{}Tower_{}/conv_{}", name, stack, i)
+                                                : fmt::format("{}Predictor_{}", name, stack));
+    };
+    Value x = map;
+    for (int i = 0; i < hidden; ++i) {
+      const Window window = Square(head.kernel_sizes[i]);
+      x = settings.separable_heads ? layers.Separable(x, layer(i), head.channels[i], window, {}, {}, 0)
+                                   : layers.Conv(x, layer(i), head.channels[i], window, {}, 0);
+      x = layers.Activate(x, ActivationKind::kRelu);
+    }
+    return layers.Conv(x, layer(hidden), channels, {}, {}, bias);
+  };
+  const CenterPredictions predictions = {
+      add("object_center", "Center", settings.heat_head, settings.heat.classes, settings.heat_bias),
+      add("box.Sscale", "Size", settings.size_head, 2, 0),
+      add("box.Soffset", "Offset", settings.offset_head, 2, 0)};
+  network.class_kernel = LastKernel(network.graph, predictions.logits);
+  network.background_columns = 0;
+  return predictions;
 }
 
 }  // namespace boxwright

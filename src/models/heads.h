@@ -7,7 +7,8 @@
 
 namespace boxwright {
 
-// For each anchor or proposal: [batch, rows, 4 * k] and [batch, rows, 1 + classes].
+// For each anchor or proposal: [batch, rows, 4 * k] and [batch, rows, classes], after any column for the
+// background.
 struct Predictions {
   Value codes = 0;
   Value logits = 0;
@@ -15,8 +16,19 @@ struct Predictions {
 
 Predictions AddSsdHeads(Network& network, const std::vector<Value>& maps, const SsdSettings& settings,
                         int classes);
-Predictions AddProposalHead(Network& network, Value features, const ProposalSettings& settings);
+Predictions AddProposalHead(Network& network, const std::vector<Value>& maps,
+                            const ProposalSettings& settings);
 Predictions AddClassifierHead(Network& network, Value features, const BoxClassifierSettings& settings,
                               int classes);
+
+// Maps, for each cell.
+struct CenterPredictions {
+  Value logits = 0;
+  Value sizes = 0;
+  Value offsets = 0;
+};
+
+// `stack` counts the backbone's maps, of which each has its own heads.
+CenterPredictions AddCenterHeads(Network& network, Value map, int stack, const CenterNetSettings& settings);
 
 }  // namespace boxwright

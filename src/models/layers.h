@@ -14,6 +14,12 @@ struct LayerName {
   std::string path;  // Empty in a backbone, whose layers are numbered once it is whole.
   std::string keras;
   std::string tf1;  // Within the scope of the Layers.
+  std::string alias;
+
+  // The `weighted`th with weights in a Keras Sequential, and the `index`th of all. When the original restores
+  // one, its layers have no weights yet and go by the index alone. Without that it would start them afresh.
+  static LayerName InSequential(const std::string& list, int weighted, int index, std::string keras,
+                                std::string tf1 = "");
 };
 
 // A convolution and the batch norm after it.
@@ -29,6 +35,7 @@ struct UnitName {
 struct KernelStyle {
   Initializer initializer;
   Penalty penalty;
+  Penalty bias_penalty;
 
   static KernelStyle Of(const Hyperparams& hyperparams) {
     return {hyperparams.initializer, hyperparams.penalty};
@@ -45,6 +52,9 @@ inline Window Square(int side, int stride = 1, Padding padding = Padding::kSame,
   return {{side, side}, stride, dilation, padding};
 }
 
+// The nearest multiple of 8, but not a tenth less.
+int Divisible(double channels, int least = 8);
+
 // Adds Keras's layers, with their variables, to one part of a network.
 class Layers {
  public:
@@ -58,11 +68,24 @@ class Layers {
 
   Value Conv(Value x, const LayerName& name, int channels, const Window& window, const KernelStyle& style,
              BiasStart bias) const;
+  Value TransposedConv(Value x, const LayerName& name, int channels, const Window& window) const;
+  // Each of the input's channels gives `multiplier`.
   Value Depthwise(Value x, const LayerName& name, const Window& window, const KernelStyle& style,
-                  BiasStart bias) const;
+                  BiasStart bias, int multiplier = 1) const;
   Value Separable(Value x, const LayerName& name, int channels, const Window& window,
-                  const KernelStyle& depthwise, const KernelStyle& pointwise, BiasStart bias) const;
-  Value Dense(Value x, const LayerName& name, int channels) const;
+                  const KernelStyle& depthwise, const KernelStyle& pointwise, BiasStart bias,
+                  int multiplier = 1) const;
+  // It reads all the pixels of an input of this side.
+  Value Dense(Value x, const LayerName& name, int channels, int side = 1,
+              const KernelStyle& style = {}) const;
+  Value Blend(std::vector<Value> inputs, const LayerName& name, BlendKind kind) const;
+  // Multiplies each channel by a gate, which two layers make of the channels' means.
+  struct Excitation {
+    LayerName reduce, expand;
+    int channels;
+    ActivationKind inner, gate;
+  };
+  Value SqueezeAndExcite(Value x, const Excitation& excitation, const KernelStyle& style) const;
 
   // These add nothing where the settings ask for nothing.
   Value Norm(Value x, const LayerName& name, const std::optional<BatchNormSettings>& settings) const;
@@ -82,7 +105,7 @@ class Layers {
 
   VariableId NewVariable(const LayerName& name, Role role, Variable variable) const;
   VariableId NewKernel(const LayerName& name, Role role, Shape shape, const KernelStyle& style) const;
-  Value AddBias(Value x, const LayerName& name, BiasStart bias) const;
+  Value AddBias(Value x, const LayerName& name, BiasStart bias, const KernelStyle& style) const;
 
   Network& network_;
   Part part_;

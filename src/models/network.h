@@ -25,6 +25,11 @@ struct Network {
   std::vector<Origin> origins;  // One for each variable.
   PixelScaling scaling;
   Value image = 0;
+  // The kernel of the layer that gives the classes' logits, whose last dimension is a multiple of their
+  // columns.
+  VariableId class_kernel = 0;
+  int background_columns = 1;
+  std::vector<VariableId> anchor_kernels;  // Their shapes tell of the anchors, whatever the classes.
   // Values that may be asked for by name: "features/0", "anchors", "box_encodings", "class_logits"...
   std::map<std::string, Value> landmarks;
 };

@@ -3,37 +3,45 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/arithmetic.h"
+#include "base/overloaded.h"
 #include "graph/box_arrays.h"
 #include "models/backbones/backbone.h"
-#include "models/necks.h"
+#include "models/necks/necks.h"
 
 namespace boxwright {
 namespace {
 
-// With zeros below and to the right of each image.
-Pages PaddedPixels(const Images& images, Size size, ThreadPool& pool) {
-  Pages pixels(images.count() * Pixels(size) * 3);
-  const int64_t length = int64_t{images.size.width} * 3;
-  pool.ParallelFor(images.count() * images.size.height, [&](int64_t row, int) {
-    const int64_t padded_row = row / images.size.height * size.height + row % images.size.height;
-    std::ranges::copy(images.pixels.subspan(row * length, length),
-                      &pixels.span()[padded_row * size.width * 3]);
-  });
-  return pixels;
+std::vector<Value> AddFeatures(Network& network, const SsdSettings& settings) {
+  const std::string owner = "model/_feature_extractor";
+  const auto backbone = [&](Use use) {
+    return AddBackbone(network, network.image, settings.backbone, use, owner, "classification_backbone");
+  };
+  const NeckStyle style = {settings.backbone, settings.neck_hyperparams, settings.depthwise_neck};
+  return std::visit(
+      Overloaded{
+          [&](const ExtraMapsSettings& neck) {
+            return AddExtraMaps(network, backbone(Use::kExtraMaps), style, neck);
+          },
+          [&](const PyramidSettings& neck) {
+            return AddPyramid(network, backbone(style.depthwise ? Use::kThinPyramid : Use::kPyramid), style,
+                              neck, {owner + "/_fpn_features_generator", owner + "/_coarse_feature_layers"});
+          },
+          [&](const BiFpnSettings& neck) { return AddBiFpn(network, backbone(Use::kPyramid), style, neck); }},
+      settings.neck);
 }
 
 class Ssd final : public Detector {
  public:
   Ssd(const SsdSettings& settings, int classes, int labels_per_box)
-      : Detector(settings.backbone), settings_(settings), classes_(classes) {
+      : Detector(ScalingOf(settings.backbone), settings.pad_to_multiple),
+        settings_(settings),
+        classes_(classes) {
     Network& network = building();
-    std::vector<Value> maps = AddNeck(network, AddSsdBackbone(network, settings), settings);
+    std::vector<Value> maps = AddFeatures(network, settings);
     for (size_t level = 0; level < maps.size(); ++level)
       network.landmarks["features/" + std::to_string(level)] = maps[level];
     predictions_ = AddSsdHeads(network, maps, settings, classes);
-    frame_ = settings.pad_to_multiple > 1 ? network.graph.Add(op::Input{3}, {}, "frame") : network.image;
-    maps.insert(maps.begin(), frame_);
+    maps.insert(maps.begin(), frame());
     anchors_ = network.graph.Add(op::Anchors{settings.anchors}, maps, "anchors");
     boxes_ = network.graph.Add(op::DecodeBoxes{settings.coder}, {predictions_.codes, anchors_}, "boxes");
     detections_ = AddDetections(boxes_, predictions_.logits, settings.post_processing, {});
@@ -50,8 +58,7 @@ class Ssd final : public Detector {
   Size WindowUnit(Size size) const override { return size; }
 
   Request MakeRequest(Task task, int64_t images, Size size) const override {
-    Request request = StartRequest(task, images, Padded(size));
-    request.feeds[frame_] = {images, size.height, size.width, 3};
+    Request request = StartRequest(task, images, size);
     if (task != Task::kTrain) request.results.push_back(detections_);
     if (task == Task::kDetect) return request;
     losses_.AddTo(request, images, RowCount(request, predictions_.codes),
@@ -63,7 +70,7 @@ class Ssd final : public Detector {
 
   Outcome Forward(Task task, const Images& images, Executor& executor, ThreadPool& pool,
                   Random) const override {
-    Outcome outcome = Start(images, executor, pool);
+    Outcome outcome = StartPass(images, executor, pool);
     if (task != Task::kTrain) outcome.detections = FetchDetections(executor, detections_);
     if (task == Task::kDetect) return outcome;
 
@@ -76,8 +83,11 @@ class Ssd final : public Detector {
                      {settings_.coder, classes_, settings_.negative_class_weight}, images.objects[image],
                      anchors);
       if (task == Task::kTrain) targets.MergeLabels(image, images.objects[image]);
-      if (settings_.encode_background_as_zeros)
+      if (!settings_.post_processing.has_background) {
+        targets.DropBackgroundColumn(image);
+      } else if (settings_.encode_background_as_zeros) {
         std::ranges::replace(targets.Of(image).labels, 0.F, kNoClassLabel);
+      }
       const std::span<const float> weights = targets.Of(image).box_weights;
       if (settings_.normalize_by_matches) matches[image] = std::reduce(weights.begin(), weights.end(), 0.0);
     });
@@ -90,23 +100,6 @@ class Ssd final : public Detector {
   }
 
  private:
-  Size Padded(Size size) const {
-    const auto padded = [&](int side) { return static_cast<int>(RoundUp(side, settings_.pad_to_multiple)); };
-    return {padded(size.height), padded(size.width)};
-  }
-
-  Outcome Start(const Images& images, Executor& executor, ThreadPool& pool) const {
-    if (frame_ != network().image) executor.Feed(frame_, images.pixels);
-    if (Padded(images.size) == images.size) return StartPass(images, WindowUnit(images.size), executor);
-    Images padded = images;
-    padded.size = Padded(images.size);
-    Pages pixels = PaddedPixels(images, padded.size, pool);
-    padded.pixels = pixels.span();
-    Outcome outcome = StartPass(padded, WindowUnit(images.size), executor);
-    outcome.padded_pixels = std::move(pixels);
-    return outcome;
-  }
-
   // The original evaluates one photo at a time, and averages the losses.
   static double Normalize(Task task, std::span<const double> matches, StageTargets& targets) {
     if (task == Task::kTrain) return std::reduce(matches.begin(), matches.end());
@@ -118,7 +111,6 @@ class Ssd final : public Detector {
   SsdSettings settings_;
   int classes_;
   Predictions predictions_;
-  Value frame_ = 0;  // The image before pad_to_multiple, which the anchors are relative to.
   Value anchors_ = 0, boxes_ = 0, detections_ = 0;
   StageLosses losses_;
 };

@@ -71,6 +71,14 @@ void StageTargets::MergeLabels(int64_t image, std::span<const Object> objects) {
   }
 }
 
+void StageTargets::DropBackgroundColumn(int64_t image) {
+  const auto drop = [&](std::span<float> array) {
+    for (float& label : Of(array, image)) label = std::max(label - 1, kNoClassLabel);
+  };
+  drop(labels);
+  std::ranges::for_each(more_labels, drop);
+}
+
 void StageTargets::Keep(int64_t image, std::span<const int> kept_rows) {
   for (const std::span<float> shares : {Of(box_shares, image), Of(class_shares, image)}) {
     const std::vector<float> all(shares.begin(), shares.end());

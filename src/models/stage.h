@@ -29,6 +29,8 @@ struct StageTargets {
               std::span<const Object> objects, std::span<const Box> row_boxes);
   // After Assign, gives each row the classes of all objects that have its object's box, which is relative.
   void MergeLabels(int64_t image, std::span<const Object> objects);
+  // After those two, for logits whose first column is class 1.
+  void DropBackgroundColumn(int64_t image);
   // Makes the losses of one image count at these rows alone.
   void Keep(int64_t image, std::span<const int> kept_rows);
   void Scale(int64_t image, float factor);

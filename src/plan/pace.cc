@@ -17,7 +17,7 @@ struct Allowance {
   double scoring = 0;
   double deadline = 0;  // From the program's start, for a large model takes long to set up.
 };
-constexpr Allowance kForSsd = {4.5, 1, 6.5};
+constexpr Allowance kForOneStage = {4.5, 1, 6.5};
 constexpr Allowance kForFasterRcnn = {15, 5, 22};
 constexpr double kForInput = 0.4;
 constexpr int kMostReads = 24;
@@ -152,7 +152,7 @@ class Meter {
 };
 
 Allowance AllowanceFor(const Job& job) {
-  return std::holds_alternative<SsdSettings>(job.model.detector) ? kForSsd : kForFasterRcnn;
+  return std::holds_alternative<FasterRcnnSettings>(job.model.detector) ? kForFasterRcnn : kForOneStage;
 }
 
 std::optional<Paces> MeasureWithin(Allowance allowance, const Job& job, Preparation& prepared,
@@ -178,11 +178,10 @@ std::optional<Paces> MeasureWithin(Allowance allowance, const Job& job, Preparat
 
 }  // namespace
 
-Size Scaled(Size size, double share) {
-  constexpr int kStep = 32;
+Size Scaled(Size size, double share, int step) {
   constexpr int kLeast = 128;
   const auto scaled = [&](int side) {
-    return std::min(std::max(static_cast<int>(std::lround(side * share / kStep)) * kStep, kLeast), side);
+    return std::min(std::max(static_cast<int>(std::lround(side * share / step)) * step, kLeast), side);
   };
   return {scaled(size.height), scaled(size.width)};
 }

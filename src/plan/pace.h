@@ -29,6 +29,6 @@ std::optional<Paces> MeasurePacesBriefly(const Job& job, Preparation& prepared, 
                                          const MachineOptions& machine, const Observer& observer);
 
 // With sides of `share` times their length, in steps that every network takes.
-Size Scaled(Size size, double share);
+Size Scaled(Size size, double share, int step = 32);
 
 }  // namespace boxwright::plan

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/arithmetic.h"
+#include "models/backbones/catalog.h"
 #include "plan/pace.h"
 
 namespace boxwright::plan {
@@ -17,7 +18,7 @@ Variant WithSmallerImages(Variant variant) {
   Resizer& resizer = variant.job.model.resizer;
   const bool is_fixed = resizer.kind == Resizer::Kind::kFixedShape;
   const Size before = is_fixed ? resizer.size : Size{resizer.min_dimension, resizer.max_dimension};
-  const Size after = Scaled(before, kSmallerSide);
+  const Size after = Scaled(before, kSmallerSide, SideMultiple(variant.job.model));
   resizer.size = after;
   resizer.min_dimension = after.height;
   resizer.max_dimension = after.width;
@@ -35,25 +36,39 @@ Variant WithHalfTheBatch(Variant variant) {
 Variant WithSmallerBackbone(Variant variant) {
   BackboneSettings& backbone = variant.job.model.backbone();
   const bool is_ssd = std::holds_alternative<SsdSettings>(variant.job.model.detector);
-  if (backbone.kind == Backbone::kMobileNetV1 || backbone.kind == Backbone::kMobileNetV2) {
+  const auto* two_stages = std::get_if<FasterRcnnSettings>(&variant.job.model.detector);
+  const auto change = [&](const Backbone& kind, std::string_view type) {
+    backbone.kind = &kind;
+    variant.change = fmt::format("type: \"{}\"", type);
+  };
+  const auto is_among = [&](const auto&... kinds) { return ((backbone.kind == &kinds) || ...); };
+  using namespace backbones;  // NOLINT(google-build-using-namespace)
+  if (backbone.kind->has_padding && two_stages == nullptr) {
     if (backbone.depth_multiplier >= 0.5F)
       variant.change = fmt::format("depth_multiplier: {}", backbone.depth_multiplier /= 2);
-  } else if (backbone.kind != Backbone::kResNet50) {
-    backbone.kind = Backbone::kResNet50;
-    variant.change =
-        fmt::format("type: \"{}\"", is_ssd ? "ssd_resnet50_v1_fpn_keras" : "faster_rcnn_resnet50_keras");
+  } else if (is_among(kKerasResNet101)) {
+    change(kKerasResNet50, "resnet_v1_50_fpn");
+  } else if (is_among(kResNet101V2)) {
+    change(kResNet50V2, "resnet_v2_50");
+  } else if (is_among(kHourglass104)) {
+    change(kHourglass52, "hourglass_52");
+  } else if (backbone.kind->whole == kEfficientNets[0].whole && backbone.kind->depth > 0) {
+    change(kEfficientNets[0], "ssd_efficientnet-b0_bifpn_keras");
+  } else if (is_among(kResNet101, kResNet152, kInceptionResNetV2)) {
+    change(kResNet50, is_ssd                ? "ssd_resnet50_v1_fpn_keras"
+                      : two_stages->pyramid ? "faster_rcnn_resnet50_fpn_keras"
+                                            : "faster_rcnn_resnet50_keras");
     // Inception-ResNet's crops are not pooled, and ResNet's are.
     if (auto* settings = std::get_if<FasterRcnnSettings>(&variant.job.model.detector);
-        settings != nullptr && settings->classifier.pool_stride == 1) {
+        settings != nullptr && !settings->pyramid && settings->classifier.pool_stride == 1) {
       const BoxClassifierSettings usual;
       settings->classifier.crop_size = usual.crop_size;
       settings->classifier.pool_size = usual.pool_size;
       settings->classifier.pool_stride = usual.pool_stride;
       variant.change += ", with its crops";
     }
-  } else if (is_ssd) {
-    backbone.kind = Backbone::kMobileNetV1;
-    variant.change = "type: \"ssd_mobilenet_v1_fpn_keras\"";
+  } else if (is_ssd && is_among(kResNet50)) {
+    change(kMobileNetV1, "ssd_mobilenet_v1_fpn_keras");
   }
   return variant;
 }
@@ -68,7 +83,9 @@ Variant WithFewerProposals(Variant variant) {
 Variant WithFrozenBackbone(Variant variant, const Network& network) {
   const Variable& first = network.graph.variables().front();
   if (first.role == Variable::Role::kFrozen) return variant;
-  const std::string pattern = first.path.substr(0, first.path.find("/layer_with_weights"));
+  const size_t end = first.path.find("/layer_with_weights");
+  if (end == std::string::npos) return variant;
+  const std::string pattern = first.path.substr(0, end);
   variant.job.train.freeze_variables.push_back({pattern});
   variant.change = fmt::format("freeze_variables: \"{}\"", pattern);
   return variant;

@@ -15,7 +15,10 @@
 #include <ATen/ops/max_pool2d_with_indices_backward.h>
 #include <ATen/ops/native_batch_norm.h>
 #include <ATen/ops/native_batch_norm_backward.h>
+#include <ATen/ops/silu.h>
+#include <ATen/ops/silu_backward.h>
 #include <ATen/ops/softplus.h>
+#include <ATen/ops/stack.h>
 #include <ATen/ops/threshold_backward.h>
 
 #include <algorithm>
@@ -25,6 +28,7 @@
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "base/overloaded.h"
+#include "graph/blend.h"
 #include "graph/box_arrays.h"
 #include "graph/box_ops.h"
 #include "graph/shapes.h"
@@ -103,6 +107,41 @@ void Backward(const Layer& op, const Step& step, const Tensor& gradient) {
   if (learns) step.variables().Learn(op.kernel, of_kernel.permute({2, 3, 1, 0}));
 }
 
+// The sides of what LibTorch makes before the padding is cut off.
+Size FullSize(const op::TransposedConv& op, const Step& step) {
+  const Size input = SizeOf(step.shape(0));
+  return {(input.height - 1) * op.window.stride + op.window.size.height,
+          (input.width - 1) * op.window.stride + op.window.size.width};
+}
+
+const Tensor& KernelOf(const op::TransposedConv& op, const Step& step) {
+  return step.variables().Kernel(op.kernel, op.window.size, step.shape(0).back(), step.type());
+}
+
+Tensor Forward(const op::TransposedConv& op, const Step& step) {
+  const Size output = SizeOf(step.shape());
+  const Size before = op.window.Before(output);
+  return Nhwc(at::convolution(Nchw(step.In(0).to(step.type())), KernelOf(op, step), {},
+                              Both(op.window.stride), Both(0), Both(1), true, Both(0), 1))
+      .narrow(1, before.height, output.height)
+      .narrow(2, before.width, output.width);
+}
+
+void Backward(const op::TransposedConv& op, const Step& step, const Tensor& gradient) {
+  const Size output = SizeOf(step.shape());
+  const Size before = op.window.Before(output);
+  const Size full = FullSize(op, step);
+  const Tensor padded =
+      at::constant_pad_nd(gradient, {0, 0, before.width, full.width - output.width - before.width,
+                                     before.height, full.height - output.height - before.height});
+  const bool learns = step.variables().Learns(op.kernel);
+  const auto [of_image, of_kernel, of_bias] = at::convolution_backward(
+      Nchw(padded), Nchw(step.In(0).to(step.type())), KernelOf(op, step), std::nullopt,
+      Both(op.window.stride), Both(0), Both(1), true, Both(0), 1, {step.Wants(0), learns, false});
+  if (step.Wants(0)) step.Give(0, Nhwc(of_image));
+  if (learns) step.variables().Learn(op.kernel, of_kernel.permute({2, 3, 1, 0}));
+}
+
 // LibTorch's own average pool has neither dilation nor uneven padding, so this is a depthwise sum.
 Tensor OnesKernel(const Tensor& like, const Window& window, int64_t channels) {
   return Nchw(like.new_ones({channels, window.size.height, window.size.width, 1}));
@@ -123,14 +162,14 @@ void Backward(const op::AveragePool& op, const Step& step, const Tensor& gradien
 // LibTorch pads a pool by no more than half of its undilated window.
 Frame FrameOf(const op::MaxPool& op, const Step& step) {
   const Frame frame(op.window, step.shape(0));
-  return op.window.dilation > 1 ? frame.AllStored() : frame;
+  return op.window.dilation > 1 || op.pads_with_zeros ? frame.AllStored() : frame;
 }
 
 Tensor Forward(const op::MaxPool& op, const Step& step) {
   const Frame frame = FrameOf(op, step);
-  const auto [maxima, places] =
-      at::max_pool2d_with_indices(frame.Pad(step.In(0), -HUGE_VAL), Sides(op.window.size),
-                                  Both(op.window.stride), Sides(frame.given), Both(op.window.dilation));
+  const auto [maxima, places] = at::max_pool2d_with_indices(
+      frame.Pad(step.In(0), op.pads_with_zeros ? 0 : -HUGE_VAL), Sides(op.window.size),
+      Both(op.window.stride), Sides(frame.given), Both(op.window.dilation));
   step.saved() = {places};
   return Nhwc(maxima);
 }
@@ -177,6 +216,7 @@ Tensor Forward(const op::BatchNorm& op, const Step& step) {
       at::native_batch_norm(rows, gamma, beta, mean, variance, of_batch, 1, op.epsilon);
   // LibTorch has divided by one less than the rows.
   if (of_batch && rows.size(0) == 1) variance.zero_();
+  if (of_batch && !op.unbiased) variance.mul_(1 - 1 / static_cast<double>(rows.size(0)));
   step.saved() = {gamma, mean, variance, batch_mean, inverse_deviation};
   return result;
 }
@@ -192,13 +232,32 @@ void Backward(const op::BatchNorm& op, const Step& step, const Tensor& gradient)
   if (op.beta && learns(op.beta)) step.variables().Learn(*op.beta, of_beta);
 }
 
+Tensor HardGate(const Tensor& x) { return x.add(3).clamp_(0, 6); }
+
+Tensor Curve(ActivationKind kind, const Tensor& x) {
+  if (kind == ActivationKind::kSigmoid) return x.sigmoid();
+  if (kind == ActivationKind::kSwish) return at::silu(x);
+  return kind == ActivationKind::kHardSwish ? HardGate(x).mul_(x).div_(6)
+                                            : HardGate(x).mul_(kHardSigmoidSlope);
+}
+
+Tensor ThroughCurve(ActivationKind kind, const Tensor& x, const Tensor& gradient) {
+  if (kind == ActivationKind::kSwish) return at::silu_backward(gradient, x);
+  if (kind == ActivationKind::kSigmoid) return x.sigmoid().mul_(x.neg().sigmoid_()).mul_(gradient);
+  if (kind == ActivationKind::kHardSigmoid)
+    return at::hardtanh_backward(gradient, x, -3, 3).mul_(kHardSigmoidSlope);
+  return HardGate(x).add_(at::hardtanh_backward(x, x, -3, 3)).mul_(gradient).div_(6);
+}
+
 Tensor Forward(const op::Activation& op, const Step& step) {
+  if (IsCurve(op.kind)) return Curve(op.kind, step.In(0));
   if (op.kind == ActivationKind::kNone) return step.In(0);
   const auto top = op.kind == ActivationKind::kRelu6 ? std::optional<at::Scalar>(6) : std::nullopt;
   return step.plan().overwrites ? step.In(0).clamp_(0, top) : step.In(0).clamp(0, top);
 }
 
 void Backward(const op::Activation& op, const Step& step, const Tensor& gradient) {
+  if (IsCurve(op.kind)) return step.Give(0, ThroughCurve(op.kind, step.In(0), gradient));
   if (op.kind == ActivationKind::kNone) return step.Give(0, gradient);
   const Tensor& result = step.pass().OnDevice(step.value());
   step.Give(0, op.kind == ActivationKind::kRelu6 ? at::hardtanh_backward(gradient, result, 0, 6)
@@ -215,13 +274,41 @@ void Backward(const op::Add& op, const Step& step, const Tensor& gradient) {
   if (step.Wants(1)) step.Give(1, op.scale == 1 ? gradient : gradient.mul(op.scale));
 }
 
+Tensor Forward(const op::Blend& op, const Step& step) {
+  const std::vector<float> shares = BlendShares(op.kind, step.variables().OnHost(op.weights));
+  Tensor sum = step.In(0).mul(shares[0]);
+  for (int i = 1; i < step.inputs(); ++i) sum.add_(step.In(i), shares[i]);
+  return sum;
+}
+
+void Backward(const op::Blend& op, const Step& step, const Tensor& gradient) {
+  const std::vector<float> shares = BlendShares(op.kind, step.variables().OnHost(op.weights));
+  std::vector<Tensor> of_shares;
+  for (int i = 0; i < step.inputs(); ++i) {
+    of_shares.push_back(gradient.mul(step.In(i)).sum(at::kFloat));
+    if (step.Wants(i)) step.Give(i, gradient.mul(shares[i]));
+  }
+  if (!step.variables().Learns(op.weights)) return;
+  const Tensor slopes = step.pass().backend.Upload(BlendSlopes(op.kind, step.variables().OnHost(op.weights)));
+  step.variables().Learn(op.weights, slopes.view({step.inputs(), -1}).mul(at::stack(of_shares)).sum({1}));
+}
+
+Tensor Forward(const op::Gate&, const Step& step) { return step.In(0).mul(step.In(1)); }
+
+void Backward(const op::Gate&, const Step& step, const Tensor& gradient) {
+  if (step.Wants(0)) step.Give(0, gradient.mul(step.In(1)));
+  if (step.Wants(1)) step.Give(1, gradient.mul(step.In(0)).sum({1, 2}, true, at::kFloat));
+}
+
 // The draws are our own, so that a seed means the same on any device.
 Tensor Forward(const op::Dropout& op, const Step& step) {
   if (!step.pass().training) return step.In(0);
   const Backend& backend = step.pass().backend;
-  const Tensor staged = backend.Staging(ElementCount(step.shape()));
+  Shape shape = step.shape();
+  if (op.whole_images) std::ranges::fill(std::span(shape).subspan(1), 1);
+  const Tensor staged = backend.Staging(ElementCount(shape));
   const std::span<float> factors = SpanOf(staged);
-  const int64_t channels = step.shape().back();
+  const int64_t channels = shape.back();
   backend.ForEachStretch(staged.numel(), [&](int64_t first, int64_t count) {
     for (int64_t row = DivideUp(first, channels); row * channels < first + count; ++row) {
       Random draws = step.pass().random.OfRow(step.value(), row, staged.numel() / channels);
@@ -229,7 +316,7 @@ Tensor Forward(const op::Dropout& op, const Step& step) {
         factor = draws.Uniform() < op.keep_probability ? 1 / op.keep_probability : 0;
     }
   });
-  step.saved() = {backend.Upload(staged).view(step.shape())};
+  step.saved() = {backend.Upload(staged).view(shape)};
   return step.In(0).mul(step.saved()[0]);
 }
 
@@ -269,7 +356,11 @@ void Backward(const op::JoinRows&, const Step& step, const Tensor& gradient) {
   ShareOut(step, 1, step.shape()[0], gradient);
 }
 
-Tensor Forward(const op::Columns& op, const Step& step) { return step.In(0).narrow(-1, op.first, op.count); }
+Tensor Forward(const op::Columns& op, const Step& step) {
+  const Tensor picks = step.pass().backend.Staging(std::ssize(op.picks), at::kLong);
+  std::ranges::copy(op.picks, SpanOf<int64_t>(picks).begin());
+  return step.In(0).index_select(-1, step.pass().backend.Upload(picks));
+}
 
 Tensor Forward(const op::SpatialMean&, const Step& step) { return step.In(0).mean({1, 2}); }
 
@@ -295,8 +386,8 @@ void Backward(const op::Upsample&, const Step& step, const Tensor& gradient) {
 
 // Cropping multiplies the map's pixels by a sparse matrix, and the way back by its transpose. Both gather, so
 // no sum depends on the order in which a card's threads run.
-Tensor Blend(const op::CropAndResize& op, const Step& step, const Tensor& from, bool going_back) {
-  const CropSampling sampling = {op.size, SizeOf(step.shape(0)), SizeOf(step.shape(2))};
+Tensor Sample(const op::CropAndResize& op, const Step& step, const Tensor& from, bool going_back) {
+  const CropSampling sampling = {op, SizeOf(step.shape(0)), SizeOf(step.shape(2))};
   const std::span<const Box> boxes = AsBoxes(step.OnHost(1));
   const int64_t samples = RowsOf(step.shape());
   const auto for_each_entry = [&](const auto& visit) {
@@ -327,10 +418,10 @@ Tensor Blend(const op::CropAndResize& op, const Step& step, const Tensor& from, 
                                        kSum, false, backend.Upload(weights).to(step.type())));
 }
 
-Tensor Forward(const op::CropAndResize& op, const Step& step) { return Blend(op, step, step.In(0), false); }
+Tensor Forward(const op::CropAndResize& op, const Step& step) { return Sample(op, step, step.In(0), false); }
 
 void Backward(const op::CropAndResize& op, const Step& step, const Tensor& gradient) {
-  step.Give(0, Blend(op, step, gradient, true));
+  step.Give(0, Sample(op, step, gradient, true));
 }
 
 // From predictions to detections
@@ -386,7 +477,7 @@ Result Forward(const op::Nms& op, const Step& step) {
   return FromHost(step, [&](std::span<float> out) {
     step.pass().backend.ForEach(batch, [&](int64_t image) {
       const auto part = [&](auto all) { return all.subspan(all.size() / batch * image, all.size() / batch); };
-      ClassScores candidates = {part(scores), static_cast<int>(step.shape(1).back()), 1};
+      ClassScores candidates = {part(scores), static_cast<int>(step.shape(1).back()), op.first_class_column};
       std::vector<float> masked;
       if (!mask.empty()) {
         masked.assign(candidates.values.begin(), candidates.values.end());
@@ -396,6 +487,15 @@ Result Forward(const op::Nms& op, const Step& step) {
       WriteDetections(SuppressNonMaxima(op.settings, AsBoxes(part(boxes)), candidates, windows[image]),
                       part(out));
     });
+  });
+}
+
+Result Forward(const op::Peaks& op, const Step& step) {
+  const CenterMaps maps = {SizeOf(step.shape(0)), step.OnHost(0), step.OnHost(1), step.OnHost(2)};
+  const std::span<const Box> windows = AsBoxes(step.OnHost(3));
+  return FromHost(step, [&](std::span<float> out) {
+    step.pass().backend.ForEach(std::ssize(windows),
+                                [&](int64_t image) { WritePeaks(op, maps, windows, image, out); });
   });
 }
 
@@ -489,6 +589,20 @@ void Backward(const op::ClassLoss& op, const Step& step, const Tensor& gradient)
   step.Give(0, slopes.mul_(gradient.div(scale).masked_fill_(picks.none, 0)));
 }
 
+Tensor FlippedLogits(const Step& step) {
+  const Tensor logits = step.Floats(0).clamp(-op::HeatLoss::kLargestLogit, op::HeatLoss::kLargestLogit);
+  return logits.neg().where(step.In(1).lt(0), logits);
+}
+
+Tensor Forward(const op::HeatLoss& op, const Step& step) {
+  return FocalLoss(FlippedLogits(step), op.gamma).mul_(step.Floats(1).abs()).sum({-1});
+}
+
+void Backward(const op::HeatLoss& op, const Step& step, const Tensor& gradient) {
+  const Tensor slopes = FocalSlope(FlippedLogits(step), op.gamma).mul_(step.Floats(1)).mul_(gradient);
+  step.Give(0, slopes.masked_fill_(step.Floats(0).abs().gt(op::HeatLoss::kLargestLogit), 0));
+}
+
 Tensor Forward(const op::WeightedSum& op, const Step& step) {
   return step.Floats(0).mul(step.Floats(1)).sum().mul_(op.scale);
 }
@@ -497,7 +611,9 @@ void Backward(const op::WeightedSum& op, const Step& step, const Tensor& gradien
   step.Give(0, step.Floats(1).mul(gradient.mul(op.scale)));
 }
 
-template <OneOf<op::Input, op::Columns, op::Anchors, op::Inside, op::DecodeBoxes, op::Scores, op::Nms> End>
+template <
+    OneOf<op::Input, op::Columns, op::Anchors, op::Inside, op::DecodeBoxes, op::Scores, op::Nms, op::Peaks>
+        End>
 void Backward(const End&, const Step&, const Tensor&) {
   throw std::logic_error("this op has no gradient");
 }

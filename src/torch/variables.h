@@ -20,6 +20,7 @@ class Variables {
 
   bool Learns(VariableId id) const { return graph_->variables()[id].role == Variable::Role::kTrained; }
   Tensor Weight(VariableId id) const { return In(weights_, id); }
+  std::span<const float> OnHost(VariableId id) const { return graph_->variables()[id].In(SpanOf(staged_)); }
   // As LibTorch wants it: [out, in, height, width], channels last.
   const Tensor& Kernel(VariableId id, Size window, int64_t outputs, at::ScalarType type);
   // Adds a gradient whose elements are in the variable's order.

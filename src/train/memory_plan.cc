@@ -31,7 +31,6 @@ constexpr int64_t kFewestForBatchNorm = 4;
 constexpr int64_t kBudgetsPerDecoding = 8;
 // Larger batches are no faster, as their layers no longer fit the cache.
 constexpr int64_t kInferencePixelsPerThread = 300'000;
-constexpr int kSideStep = 32;
 
 // The largest count from 1 to `most` that fits, or 0.
 int64_t Most(int64_t most, const std::function<bool(int64_t)>& fits) {
@@ -46,11 +45,11 @@ std::vector<Size> WorstSizes(const Resizer& resizer, int64_t images) {
   return {size, {size.width, size.height}};
 }
 
-Resizer WithLongerSide(Resizer resizer, int side) {
+Resizer WithLongerSide(Resizer resizer, int side, int side_step) {
   const Size old = LargestInput(resizer, 1);
   const auto scaled = [&](int length) {
     const double exact = static_cast<double>(length) * side / std::max(old.height, old.width);
-    return std::max(static_cast<int>(std::lround(exact / kSideStep)), 1) * kSideStep;
+    return std::max(static_cast<int>(std::lround(exact / side_step)), 1) * side_step;
   };
   resizer.size = {scaled(resizer.size.height), scaled(resizer.size.width)};
   resizer.min_dimension = scaled(resizer.min_dimension);
@@ -210,8 +209,9 @@ Error TooLarge(std::string_view doing, const Job& job, const Rig& rig, const Inp
                const std::function<MemoryUse(const Resizer&)>& least) {
   const Resizer& resizer = job.model.resizer;
   const Size size = LargestInput(resizer, 1);
+  const int side_step = SideMultiple(job.model);
   const auto smaller = [&](int64_t steps) {
-    return WithLongerSide(resizer, static_cast<int>(steps) * kSideStep);
+    return WithLongerSide(resizer, static_cast<int>(steps) * side_step, side_step);
   };
   // A size that the network refuses is too small for it, so the search must go on above it.
   const auto fits = [&](int64_t steps) -> std::optional<bool> {
@@ -222,7 +222,7 @@ Error TooLarge(std::string_view doing, const Job& job, const Rig& rig, const Inp
       return std::nullopt;
     }
   };
-  const int64_t steps = Most((std::max(size.height, size.width) - 1) / kSideStep,
+  const int64_t steps = Most((std::max(size.height, size.width) - 1) / side_step,
                              [&](int64_t count) { return fits(count).value_or(true); });
   const std::string resize =
       steps > 0 && fits(steps) ? fmt::format("set {} in image_resizer, which fits", ToString(smaller(steps)))

@@ -17,7 +17,7 @@ class TrainedModel {
                Observer& observer)
       : rig_(job.model, ReadDialect(checkpoint), machine), weights_(rig_.graph().flat_size()) {
     observer.Report(rig_.Notes());
-    RequireClassCount(checkpoint, rig_.graph(), job.model.num_classes);
+    RequireClassCount(checkpoint, rig_.detector().network(), job.model.num_classes);
     observer.Report(RestoreWeights(checkpoint, rig_.graph(), job.eval.use_moving_averages, weights_.span()));
   }
 

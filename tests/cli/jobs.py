@@ -1,5 +1,6 @@
 """Jobs so small that a step takes milliseconds."""
 
+import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -76,6 +77,51 @@ FASTER_RCNN = f"""model {{ faster_rcnn {{
 }} }}
 """
 
+EFFICIENTDET = f"""model {{ ssd {{
+  num_classes: 3
+  add_background_class: false
+  image_resizer {{ fixed_shape_resizer {{ height: 64 width: 64 }} }}
+  feature_extractor {{
+    type: "ssd_efficientnet-b0_bifpn_keras"
+    bifpn {{ max_level: 6 num_iterations: 2 num_filters: 24 }}
+    conv_hyperparams {{ force_use_bias: true {_HYPERPARAMS.replace("RELU_6", "SWISH")} }}
+  }}
+  box_predictor {{ weight_shared_convolutional_box_predictor {{
+    depth: 24 num_layers_before_predictor: 1 kernel_size: 3 use_depthwise: true class_prediction_bias_init: -4
+    conv_hyperparams {{ force_use_bias: true {_HYPERPARAMS.replace("RELU_6", "SWISH")} }}
+  }} }}
+  anchor_generator {{ multiscale_anchor_generator {{ max_level: 6 anchor_scale: 2 aspect_ratios: 1 }} }}
+{SSD[SSD.index("  box_coder") :]}"""
+
+
+def center_net(extractor="hourglass_10", side=64):
+    heads = "{ num_filters: 32 kernel_sizes: 3 }"
+    return f"""model {{ center_net {{
+  num_classes: 3
+  image_resizer {{ fixed_shape_resizer {{ height: {side} width: {side} }} }}
+  feature_extractor {{
+    type: "{extractor}" bgr_ordering: true channel_means: [104, 114, 120] channel_stds: [74, 70, 71]
+  }}
+  object_detection_task {{
+    localization_loss {{ l1_localization_loss {{}} }} scale_head_params {heads} offset_head_params {heads}
+  }}
+  object_center_params {{
+    classification_loss {{ penalty_reduced_logistic_focal_loss {{ alpha: 2 beta: 4 }} }}
+    max_box_predictions: 10 center_head_params {heads}
+  }}
+}} }}
+"""
+
+
+FASTER_RCNN_FPN = (
+    FASTER_RCNN.replace('resnet50_keras"', f'resnet50_fpn_keras" conv_hyperparams {{ {_HYPERPARAMS} }}')
+    .replace("max_dimension: 80", "max_dimension: 80 pad_to_max_dimension: true")
+    .replace(
+        "grid_anchor_generator { scales: [0.1, 0.15]",
+        "multiscale_anchor_generator { min_level: 2 max_level: 6 normalize_coordinates: false",
+    )
+)
+
 
 def unusual(findings):
     return [finding for finding in findings if finding["code"] not in USUAL_FINDINGS]
@@ -94,6 +140,8 @@ def reduced(config, side=64):
     """The text of another's config, with a Job's files for its paths, and with small sizes."""
     text = re.sub(r"(?m)^\s*#.*", "", config.read_text())
     two_stages = "first_stage_" in text
+    halves_often = re.search("bifpn|hourglass", text)
+    side = math.ceil(side / 128) * 128 if halves_often else side
     values = {
         "input_path": '"test.record"',
         "label_map_path": '"labels.pbtxt"',
@@ -101,7 +149,7 @@ def reduced(config, side=64):
         "batch_size": 1 if two_stages else 2,
         "sample_1_of_n_examples": 1,
         "height|min_dimension": side,
-        "width|max_dimension": side + (16 if "pad_to_multiple: 32" in text else 32),
+        "width|max_dimension": side + (0 if halves_often else 16 if "pad_to_multiple: 32" in text else 32),
     }
     for names, value in values.items():
         text = re.sub(rf"""\b({names})\s*:\s*("[^"]*"|'[^']*'|\d+)""", rf"\1: {value}", text)

@@ -12,40 +12,58 @@ from tf_files import write_records
 pytestmark = pytest.mark.slow
 
 CONFIGS = SHARED / "corpus/configs"
-OUR_MODELS = re.compile(
-    r"""type: *['"](ssd_mobilenet_v[12](_fpn)?|ssd_resnet\d+_v1_fpn"""
-    r"""|faster_rcnn_(resnet\d+|inception_resnet_v2))(_keras)?['"]"""
-)
-# Mask R-CNN, R-FCN and Context R-CNN have the same extractors.
-OTHER_MODELS = re.compile(r"predict_instance_masks: *true|rfcn_box_predictor|context_config")
+# tests/cli/test_families.py has these.
+OTHER_TASKS = re.compile("mask_rcnn_(resnet|inception)|kpts|deepmac")
 # The original rejects them too.
 FAULTY = {
     "users/corals-faster_rcnn_resnet101-2.config": "use_moving_averages",
     "users/corals-ssd_resnet50_v1_fpn.config": "has 6 levels",
     "users/road_cracks-faster_rcnn_resnet50_keras.config": "above learning_rate_base",
+    "users/fruit_fork-prob_two_stage_efficientdet_d0_bifpn_keras.config": "config-unknown-field",
+    "users/fruit_fork-ssd_efficientnet_b0_bifpn_keras.config": "config-unknown-",
+    "users/fruit_fork-ssd_efficientnet_b0_bifpn_keras-2.config": "HSWISH",
+    "users/hands-ssd_efficientnet_custom.config": "ssd_efficientnet-custom",
 }
+# What a config's name has, and what its refusal names.
+NOT_BUILT = {
+    "context_rcnn": "context_config",
+    "rfcn": "rfcn_box_predictor",
+    "_ppn": "ssd_mobilenet_v1_ppn",
+    "_nas": "faster_rcnn_nas",
+    **{
+        name: name
+        for name in (
+            "embedded_ssd",
+            "inception_v3",
+            "mnasfpn",
+            "spaghettinet",
+            "mobiledet",
+            "mobilenet_edgetpu",
+        )
+    },
+}
+NAMES = [
+    str(path.relative_to(CONFIGS))
+    for path in sorted(CONFIGS.rglob("*.config"))
+    if not OTHER_TASKS.search(path.name)
+]
+REFUSED = {name: cause for name in NAMES for mark, cause in NOT_BUILT.items() if mark in name} | FAULTY
+TRAINED = [name for name in NAMES if name not in REFUSED]
 
 
-def our_configs():
-    texts = {str(path.relative_to(CONFIGS)): reduced(path) for path in sorted(CONFIGS.rglob("*.config"))}
-    return [
-        name
-        for name, text in texts.items()
-        if OUR_MODELS.search(text) and not OTHER_MODELS.search(text) and name not in FAULTY
-    ]
-
-
-@pytest.mark.parametrize(("name", "fault"), FAULTY.items())
-def test_a_faulty_config_is_refused(job, shared, name, fault):
+@pytest.mark.parametrize(("name", "cause"), REFUSED.items())
+def test_a_faulty_config_or_another_model_is_refused_by_name(job, shared, name, cause):
     job.config.write_text(reduced(CONFIGS / name))
-    assert fault in job.train(status=1).stderr
+    assert cause in job.train(status=1).stderr
 
 
-def test_the_corpus_has_configs_of_our_models(shared):
-    assert len(our_configs()) > 90
+def test_nine_tenths_of_users_configs_train_and_all_of_the_tf2_zoos(shared):
+    users = [name for name in NAMES if name.startswith("users/") and name not in FAULTY]
+    assert len(set(users) & set(TRAINED)) >= 0.9 * len(users) > 50
+    assert not [name for name in REFUSED if name.startswith(("zoo/tf2", "zoo/downloads"))]
 
 
-@pytest.mark.parametrize("name", our_configs())
+@pytest.mark.parametrize("name", TRAINED)
 def test_it_trains_two_steps_and_scores_two_photos(job, name):
     job.config.write_text(reduced(CONFIGS / name))
     write_records(job.folder / "test.record", draw_examples(2))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hosts import Namespace
-from jobs import FASTER_RCNN, Job, optimizer
+from jobs import EFFICIENTDET, FASTER_RCNN, FASTER_RCNN_FPN, Job, center_net, optimizer
 from photos import IDS, draw_photo, overlap
 from PIL import Image
 from starting_weights import PEERS, faster_rcnn, ssd, starting_from
@@ -29,26 +29,43 @@ def suppression(settings, family="ssd"):
     return f"model {{ {family} {{ {field} {{ batch_non_max_suppression {{ {settings} }} }} }} }}"
 
 
-# Those that are not trained for long: the model, and what training is told.
+def briefly(steps, rate, kind="momentum"):
+    return optimizer(kind, rate) + f"train_config {{ batch_size: 2 num_steps: {steps} }}"
+
+
+# An SSD is trained until its scores differ. A Faster R-CNN's do from the start.
+UNTRAINED, A_LITTLE, LONGER = briefly(1, 1e-9), briefly(40, 1e-3), briefly(150, 0.02)
+# Until the moving statistics have caught up.
+SETTLED = briefly(500, 1e-3, "adam")
+# The model, and what training is told.
 MODELS = {
-    "rcnn": (FASTER_RCNN, ""),
+    "rcnn": (FASTER_RCNN, UNTRAINED),
+    "rcnn_fpn": (FASTER_RCNN_FPN, UNTRAINED),
     "fpnlite": (
         ssd("ssd_mobilenet_v2_fpn_keras", 0.25)
         .replace("160", "75")
         .replace("fpn {", "use_depthwise: true pad_to_multiple: 32 fpn {"),
-        "",
+        LONGER,
     ),
     "v1_multiple": (
         ssd("ssd_mobilenet_v1_fpn_keras", 0.25).replace("fpn {", "pad_to_multiple: 64 fpn {"),
-        "",
+        LONGER,
     ),
-    "resnet_fpn": (ssd("ssd_resnet50_v1_fpn_keras"), ""),
-    "timm": (ssd("ssd_mobilenet_v2_keras"), starting_from("hf://timm/mobilenetv2_100.ra_in1k")),
-    "timm_rcnn": (faster_rcnn("faster_rcnn_resnet50_keras", 8), starting_from("hf://timm/resnet50.tv_in1k")),
+    "resnet_fpn": (ssd("ssd_resnet50_v1_fpn_keras"), A_LITTLE),
+    "timm": (ssd("ssd_mobilenet_v2_keras"), A_LITTLE + starting_from("hf://timm/mobilenetv2_100.ra_in1k")),
+    "timm_rcnn": (
+        faster_rcnn("faster_rcnn_resnet50_keras", 8),
+        UNTRAINED + starting_from("hf://timm/resnet50.tv_in1k"),
+    ),
     "inception": (
         faster_rcnn("faster_rcnn_inception_resnet_v2_keras").replace("size: 4 max", "size: 10 max"),
-        "",
+        UNTRAINED,
     ),
+    "inception_v2": (ssd("ssd_inception_v2", 0.25).replace("160", "75"), LONGER),
+    "mobilenet_v3": (ssd("ssd_mobilenet_v3_small").replace("160", "75"), LONGER),
+    "efficientdet": (EFFICIENTDET, SETTLED),
+    "hourglass": (center_net(), briefly(60, 1e-3, "adam")),
+    "resnet_v2": (center_net("resnet_v2_50"), UNTRAINED),
 }
 # The model, a change to it, and the flags of `export`.
 QUICK = {
@@ -63,6 +80,8 @@ QUICK = {
     "tf_example": ("ssd", "", ["--input_type=tf_example"]),
     "fpnlite": ("fpnlite", "", ALL),
     "rcnn": ("rcnn", "", [BOTH]),
+    "efficientdet": ("efficientdet", "", ALL),
+    "hourglass": ("hourglass", "", [BOTH]),
 }
 SLOW = {
     "bicubic": ("ssd", resizer("fixed_shape_resizer { resize_method: BICUBIC }"), [BOTH]),
@@ -73,6 +92,11 @@ SLOW = {
     "timm": ("timm", "", ALL),
     "timm_rcnn": ("timm_rcnn", "", [BOTH]),
     "inception": ("inception", "", [BOTH]),
+    "rcnn_fpn": ("rcnn_fpn", "", [BOTH]),
+    "inception_v2": ("inception_v2", "", ALL),
+    "mobilenet_v3": ("mobilenet_v3", "", ALL),
+    "hourglass_padded": ("hourglass", resizer(PADDED, "center_net"), [BOTH]),
+    "resnet_v2": ("resnet_v2", "", [BOTH]),
 }
 
 
@@ -100,11 +124,7 @@ def run_cases(cases, trained, runtimes_python, photos, folder):
     for name, (model, override, flags) in cases.items():
         if model not in jobs:
             jobs[model] = Job(trained.boxwright, folder / f"job-{model}").write(MODELS[model][0])
-            rate, steps = dict.fromkeys(["fpnlite", "v1_multiple"], (0.02, 150)).get(
-                model, (1e-9, 1) if "rcnn" in MODELS[model][0] else (1e-3, 40)
-            )
-            settings = MODELS[model][1] + optimizer(rate=rate) + "train_config { batch_size: 2 }"
-            jobs[model].train("--eval_every_n=0", f"--num_train_steps={steps}", override=settings)
+            jobs[model].train("--eval_every_n=0", override=MODELS[model][1])
         export(jobs[model], folder / name, "--config_override", override, *flags)
         images = jobs[model].detect(photos, "--min_score=0", override=override).json["images"]
         found[name] = [image["detections"] for image in images]
@@ -189,6 +209,16 @@ def test_int8_finds_what_floats_find(lite, runtimes_python, photos):
     plain, narrow = (max(one["detection_scores"][0][0] for one in results[name]) for name in sorted(results))
     assert narrow == pytest.approx(plain, abs=0.03)
     assert (lite / "model_int8.tflite").stat().st_size < (lite / "model.tflite").stat().st_size * 0.7
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["efficientdet", "inception_v2", "mobilenet_v3"])
+def test_int8_of_the_other_layers_scores_as_floats_do(job, runtimes_python, photos, tmp_path, model):
+    job.write(MODELS[model][0]).train("--eval_every_n=0", override=SETTLED + "train_config { batch_size: 6 }")
+    export(job, tmp_path / "out", "--format=tflite,tflite_int8")
+    results = runtimes_python(PEERS / "run_exports.py", photos, "out", cwd=tmp_path).json["out"]
+    for plain, narrow in zip(results["model.tflite"], results["model_int8.tflite"], strict=True):
+        assert np.abs(rows_of(narrow, ".tflite") - rows_of(plain, ".tflite")[0]).max(axis=1).min() < 0.15
 
 
 def test_tflite_carries_its_labels(lite):

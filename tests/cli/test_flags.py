@@ -49,9 +49,9 @@ def test_what_is_not_built_is_refused_by_name(job):
 
 
 def test_a_setting_that_is_not_built_is_refused_by_name(job):
-    job.edit("num_classes: 3", "num_classes: 3 add_background_class: false")
+    job.edit("num_classes: 3", "num_classes: 3 explicit_background_class: true")
     finding = job.train(status=1).finding("config-not-built")
-    assert "add_background_class" in finding["message"]
+    assert "explicit_background_class" in finding["message"]
     assert "pipeline.config:2:" in finding["where"]
     assert not (job.folder / "run").exists()
 

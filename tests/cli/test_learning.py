@@ -5,6 +5,7 @@ import re
 from itertools import groupby, islice
 
 import pytest
+from jobs import reduced
 from photos import CORNERS
 from starting_weights import starting_from
 from tf_files import write_records
@@ -17,10 +18,14 @@ HOUR = 3600
 
 @pytest.fixture
 def learn(boxwright, shared, tmp_path):
-    """Trains a config of the benchmark, with some values replaced, on a folder's records. Gives mAP@.50."""
+    """Trains a config of the benchmark or the zoo, with some values replaced. Gives mAP@.50."""
 
     def run(name, folder, weights=None, override="", **values):
-        text = (shared / "bench/configs" / f"{name}.config").read_text()
+        if name.startswith("zoo/"):
+            text = reduced(shared / f"corpus/configs/{name}.config", values.pop("side"))
+            text = text.replace("test.record", "train.record", 1).replace("labels.pbtxt", "label_map.pbtxt")
+        else:
+            text = (shared / "bench/configs" / f"{name}.config").read_text()
         for field, value in values.items():
             text, count = re.subn(rf"\b{field}: \S+", f"{field}: {value}", text)
             assert count, field
@@ -103,6 +108,47 @@ def test_faster_rcnn_learns_raccoons(learn, shared, tmp_path):
     assert score >= 0.70
 
 
+def adam(steps, rate):
+    return f"""train_config {{ num_steps: {steps} optimizer {{ use_moving_average: false adam_optimizer {{
+      learning_rate {{ cosine_decay_learning_rate {{
+        learning_rate_base: {rate} total_steps: {steps}
+        warmup_learning_rate: {rate / 10} warmup_steps: {steps // 10}
+      }} }}
+    }} }} }}"""
+
+
+def test_efficientdet_learns_blood_cells(learn, shared):
+    score = learn(
+        "zoo/tf2/ssd_efficientdet_d0_512x512_coco17_tpu-8",
+        shared / "bench/data",
+        "timm/tf_efficientnet_b0.ns_jft_in1k",
+        adam(300, 3e-3),
+        side=256,
+        num_classes=3,
+        batch_size=4,
+        output_size=256,
+        scale_min=0.8,
+        scale_max=1.2,
+        anchor_scale=3,
+        decay=0.9,
+    )
+    assert score >= 0.65
+
+
+def test_center_net_learns_blood_cells(learn, shared):
+    score = learn(
+        "zoo/tf2/centernet_resnet101_v1_fpn_512x512_coco17_tpu-8",
+        shared / "bench/data",
+        "timm/mobilenetv2_100.ra_in1k",
+        adam(400, 3e-3) + "model { center_net { use_depthwise: true } }",
+        side=224,
+        type='"mobilenet_v2_fpn"',
+        num_classes=3,
+        batch_size=4,
+    )
+    assert score >= 0.65
+
+
 def test_inception_resnet_learns_a_few_photos_by_heart(learn, shared, tmp_path):
     photos = list(islice(raccoons(shared, "train"), 4))
     score = learn(
@@ -110,14 +156,11 @@ def test_inception_resnet_learns_a_few_photos_by_heart(learn, shared, tmp_path):
         write_raccoons(tmp_path, photos, photos),
         "timm/inception_resnet_v2.tf_in1k",
         # Most anchors are larger than these photos, and would otherwise never be trained.
-        "model { faster_rcnn { second_stage_batch_size: 12 clip_anchors_to_image: true } }"
-        "train_config { optimizer { adam_optimizer { learning_rate { cosine_decay_learning_rate {"
-        "learning_rate_base: 2e-4 total_steps: 500 warmup_learning_rate: 1e-5 warmup_steps: 20 } } } } }",
+        "model { faster_rcnn { second_stage_batch_size: 12 clip_anchors_to_image: true } }" + adam(500, 2e-4),
         num_classes=1,
         height=160,
         width=160,
         initial_crop_size=7,
         first_stage_max_proposals=60,
-        num_steps=500,
     )
     assert score >= 0.95

@@ -63,6 +63,9 @@ def test_the_original_restores_every_variable_of_each_family(job, shared, origin
         "zoo/tf2/ssd_mobilenet_v1_fpn_640x640_coco17_tpu-8",
         "zoo/tf2/ssd_resnet50_v1_fpn_640x640_coco17_tpu-8",
         "zoo/tf2/faster_rcnn_resnet50_v1_640x640_coco17_tpu-8",
+        "zoo/tf2/faster_rcnn_resnet50_v1_fpn_640x640_coco17_tpu-8",
+        "zoo/tf2/ssd_efficientdet_d0_512x512_coco17_tpu-8",
+        "users/hands-centernet_resnet_v2_50",
         "zoo/tf1/ssdlite_mobilenet_v1_coco",
         "users/amoeba-faster_rcnn_inception_resnet_v2_keras",
     ]

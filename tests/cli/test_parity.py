@@ -86,6 +86,33 @@ FURTHER_CASES = [
 ]
 
 
+FURTHER_FAMILIES = [
+    "efficientdet_d0",
+    "efficientdet_b1_attention",
+    "centernet_resnet_v1_50_fpn",
+    "centernet_resnet_v2_50",
+    "centernet_hourglass_32",
+    "centernet_mobilenet_v2_fpn",
+    "faster_rcnn_resnet50_fpn",
+]
+
+
+@pytest.fixture(scope="module")
+def further_families(tf_python, shared, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("families")
+    tf_python(
+        PEERS / "further_families.py", shared, "--out", folder, "--cases", *FURTHER_FAMILIES, timeout=1800
+    )
+    return folder
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("device", ["cpu", "torch-cpu"])
+@pytest.mark.parametrize("name", FURTHER_FAMILIES)
+def test_a_case_of_another_family_agrees(parity, further_families, name, device):
+    parity(further_families, name, f"--device={device}")
+
+
 @pytest.fixture(scope="module")
 def further_cases(tf_python, shared, tmp_path_factory):
     folder = tmp_path_factory.mktemp("parity")

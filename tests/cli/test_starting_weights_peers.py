@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from jobs import Job
+from jobs import EFFICIENTDET, Job
 from starting_weights import PEERS, faster_rcnn, ssd, starting_from, write_case
 from tf_files import read_checkpoint
 
@@ -24,6 +24,7 @@ TORCH_CASES = {
     "transformers_resnet": (RESNET_FPN, "microsoft/resnet-50"),
     "timm_mobilenet_v2": (ssd("ssd_mobilenet_v2_fpn_keras"), "timm/mobilenetv2_100.ra_in1k"),
     "timm_inception_resnet": (INCEPTION, "timm/inception_resnet_v2.tf_in1k"),
+    "timm_efficientnet": (EFFICIENTDET, "timm/tf_efficientnet_b0.ns_jft_in1k"),
     "random_timm_inception_resnet": (INCEPTION, None),
     "random_timm_mobilenet_v2_140": (ssd("ssd_mobilenet_v2_keras", 1.4), None),
     "random_timm_mobilenet_v2_050": (ssd("ssd_mobilenet_v2_keras", 0.5), None),
@@ -81,6 +82,10 @@ SLIM_CASES = {
     "resnet_fpn": (RESNET_FPN_TF1, "full", ("depth_multiplier: 1.0", "depth_multiplier: 0.2")),
     "resnet_stride_16": ("faster_rcnn_resnet50_coco", "full"),
     "resnet_stride_8_classifier": ("faster_rcnn_resnet101_atrous_coco", "classification"),
+    "mobilenet_v3_large": ("ssdlite_mobilenet_v3_large_320x320_coco", "full"),
+    "mobilenet_v3_small": ("ssdlite_mobilenet_v3_small_320x320_coco", "full", THIN, EXPLICIT),
+    "inception_v2": ("ssd_inception_v2_coco", "full"),
+    "inception_v2_two_stages": ("faster_rcnn_inception_v2_coco", "full"),
     "inception_stride_8": (INCEPTION_TF1, "full"),
     "inception_stride_16_classifier": (INCEPTION_TF1, "classification", ("stride: 8", "stride: 16")),
 }

@@ -9,6 +9,7 @@
 #include "config/job.h"
 #include "config/label_map_file.h"
 #include "config/text_parser.h"
+#include "models/backbones/catalog.h"
 #include "storage/cloud.h"
 #include "storage/files.h"
 #include "support/errors.h"
@@ -112,7 +113,8 @@ TEST(Corpus, EachLostOrDoubledBraceIsFoundAndMended) {
 
 TEST(Corpus, ZooConfigsOfOurModelsLackOnlyTheirFiles) {
   REQUIRE_SHARED();
-  for (const std::string pattern : {"ssd_mobilenet_*", "ssd_resnet*", "faster_rcnn_resnet*_v1_[0-9]*"}) {
+  for (const std::string pattern :
+       {"ssd_mobilenet_*", "ssd_resnet*", "ssd_efficientdet*", "faster_rcnn_*", "centernet_*[24]_coco*"}) {
     const std::vector<std::string> paths = Glob(SharedPath("corpus/configs/zoo/tf2/" + pattern));
     EXPECT_THAT(paths, ::testing::Not(IsEmpty()));
     for (const std::string& path : paths) {
@@ -172,7 +174,7 @@ TEST(Corpus, FasterRcnnIsTranslated) {
   const Job job = LoadJob(SharedPath("parity/faster_rcnn_resnet50/pipeline.config"), "", Purpose::kTrain);
   const auto& model = std::get<FasterRcnnSettings>(job.model.detector);
   EXPECT_EQ(job.model.resizer.FixedSize(), (Size{150, 150}));
-  EXPECT_EQ(model.backbone.kind, Backbone::kResNet50);
+  EXPECT_EQ(model.backbone.kind, &backbones::kResNet50);
   EXPECT_TRUE(model.backbone.train_batch_norm);
   EXPECT_TRUE(model.proposals.clip_anchors_in_training);
   EXPECT_EQ(model.proposals.sampler.count, 4096);

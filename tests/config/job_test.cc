@@ -125,13 +125,14 @@ TEST_F(LoadJobTest, AnOverrideExtendsListsAndSaysSo) {
 }
 
 TEST_F(LoadJobTest, RefusesByNameAllThatIsNotBuilt) {
-  Edit("num_classes: 2", "num_classes: 2 add_background_class: false explicit_background_class: false");
-  EXPECT_THAT(Errors("model { ssd { loss { random_example_sampler {} } } }\n"
-                     "train_config { data_augmentation_options { autoaugment_image {} } }"),
-              AllOf(HasSubstr("job.config:3:20: model.ssd.add_background_class is false, which is not built"),
-                    HasSubstr("--config_override:1:22: model.ssd.loss.random_example_sampler is not built"),
-                    HasSubstr("data_augmentation_options[0].autoaugment_image is not built"),
-                    Not(HasSubstr("explicit_background_class"))));
+  Edit("num_classes: 2", "num_classes: 2 explicit_background_class: true use_confidences_as_targets: false");
+  EXPECT_THAT(
+      Errors("model { ssd { loss { random_example_sampler {} } } }\n"
+             "train_config { data_augmentation_options { autoaugment_image {} } }"),
+      AllOf(HasSubstr("job.config:3:20: model.ssd.explicit_background_class is true, which is not built"),
+            HasSubstr("--config_override:1:22: model.ssd.loss.random_example_sampler is not built"),
+            HasSubstr("data_augmentation_options[0].autoaugment_image is not built"),
+            Not(HasSubstr("use_confidences_as_targets"))));
 }
 
 TEST_F(LoadJobTest, SaysWhichSettingsHaveNoEffect) {

@@ -62,7 +62,7 @@ TEST_F(Fusion, AnEpilogueBeforeAndAfterEveryStep) {
   finish(op::SpatialMean{}, {activated()});
   finish(op::Upsample{}, {activated(), Input({3, 7, 10, 1})});
   finish(op::JoinRows{3}, {Input({3, 1, 1, 1}), activated(), activated()});
-  finish(op::Columns{1, 4}, {activated()});
+  finish(op::Columns{{1, 2, 3, 4}}, {activated()});
   finish(op::Scores{ScoreKind::kIdentity}, {activated()});
   EXPECT_EQ(Faults(), "");
 }

@@ -39,6 +39,17 @@ Value Network::Conv(Value x, int channels, const Window& window) {
   return Apply(op::Conv{window, NewVariable("kernel", kernel, spread)}, {x});
 }
 
+Value Network::TransposedConv(Value x, int channels, const Window& window) {
+  const Shape kernel = {window.size.height, window.size.width, channels, graph.channels(x)};
+  return Apply(
+      op::TransposedConv{window, NewVariable("kernel", kernel, Around(0, InverseRoot(graph.channels(x))))},
+      {x});
+}
+
+Value Network::Blend(const std::vector<Value>& inputs, BlendKind kind) {
+  return Apply(op::Blend{kind, NewVariable("blend", {std::ssize(inputs), 1}, Around(0.7F, 1))}, inputs);
+}
+
 Value Network::Depthwise(Value x, const Window& window) {
   const Shape kernel = {window.size.height, window.size.width, graph.channels(x), 1};
   const Initializer spread = window.taps() == 1 ? Around(1, 0.25F) : Around(0, InverseRoot(window.taps()));
@@ -56,7 +67,8 @@ Value Network::Norm(Value x, NormOptions options) {
       .variance = NewVariable("variance", shape, Around(2, 0.5F), Variable::Role::kStatistic),
       .epsilon = 0.01F,
       .decay = 0.75F,
-      .batch_statistics = options.batch_statistics};
+      .batch_statistics = options.batch_statistics,
+      .unbiased = options.unbiased};
   if (options.gamma) norm.gamma = NewVariable("gamma", shape, Around(1, 1.5F));
   if (options.beta) norm.beta = NewVariable("beta", shape, Around(2, 1.5F));
   return Apply(norm, {x});

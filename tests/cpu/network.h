@@ -12,6 +12,7 @@ struct NormOptions {
   bool batch_statistics = true;
   bool gamma = true;
   bool beta = true;
+  bool unbiased = true;
 };
 
 // A graph and a request, built together, whose values are spread widely enough to reach both ends of a ReLU6.
@@ -25,6 +26,8 @@ class Network {
   Value Apply(const Op& op, const std::vector<Value>& inputs);
 
   Value Conv(Value x, int channels, const Window& window = {});
+  Value TransposedConv(Value x, int channels, const Window& window);
+  Value Blend(const std::vector<Value>& inputs, BlendKind kind);
   Value Depthwise(Value x, const Window& window);
   Value Bias(Value x);
   Value Norm(Value x, NormOptions options = {});

@@ -49,7 +49,92 @@ TEST_F(Ops, AddAndConcat) {
   EXPECT_EQ(Faults(), "");
 }
 
+TEST_F(Ops, CurvesBeforeAndAfterEachKindOfLayer) {
+  using enum ActivationKind;
+  for (const ActivationKind kind : {kSigmoid, kSwish, kHardSigmoid, kHardSwish}) {
+    const auto curve = [&](Value x) { return Apply(op::Activation{kind}, {x}); };
+    Value x = curve(Norm(Conv(Learned({2, 7, 6, 3}), 11)));
+    x = curve(Norm(Depthwise(x, {{3, 3}})));
+    x = curve(Bias(Depthwise(x, {{5, 5}, 2})));
+    Score(curve(Apply(op::Add{}, {x, Bias(Conv(x, 11))})));
+    Score(Conv(x, 2, {{3, 3}}));
+    Score(Depthwise(curve(Input({1, 3, 4, 2})), {{3, 3}, 2}));
+    Fetch(curve(Input({1, 2, 3}, {-200, 0.5F, 200, -90, 1e-9F, 95})));
+  }
+  EXPECT_EQ(Faults(), "");
+}
+
+TEST_F(Ops, ABiasBeforeABatchNorm) {
+  for (const NormOptions options : {NormOptions(), {.batch_statistics = false}, {.unbiased = false}})
+    Score(Relu(Norm(Bias(Conv(Learned({2, 3, 4, 3}), 17)), options)));
+  EXPECT_EQ(Faults(), "");
+}
+
+TEST_F(Ops, Blend) {
+  const Shape shape = {2, 5, 3, 17};
+  for (const BlendKind kind : {BlendKind::kWeightedSum, BlendKind::kAttention, BlendKind::kFastAttention}) {
+    Score(Blend({Norm(Learned(shape)), Input(shape), Relu(Learned(shape))}, kind));
+    Score(Relu(Blend({Input(shape), Input(shape)}, kind)));
+    const Value frozen = Blend({Learned(shape), Bias(Learned(shape))}, kind);
+    Freeze(frozen);
+    Score(frozen);
+  }
+  EXPECT_EQ(Faults(), "");
+}
+
+TEST_F(Ops, Gate) {
+  for (const Shape& shape : {Shape{1, 1, 1, 1}, Shape{1, 9, 7, 17}, Shape{37, 2, 2, 3}}) {
+    const Shape gates = {shape[0], 1, 1, shape[3]};
+    const Value x = Relu(Bias(Learned(shape)));
+    Score(Apply(op::Gate{}, {x, Apply(op::Activation{ActivationKind::kSigmoid},
+                                      {Conv(Apply(op::SpatialMean{}, {x}), static_cast<int>(shape[3]))})}));
+    Score(Bias(Apply(op::Gate{}, {Input(shape), Learned(gates)})));
+    Score(Apply(op::Gate{}, {Learned(shape), Input(gates)}));
+  }
+  EXPECT_EQ(Faults(), "");
+}
+
+TEST_F(Ops, TransposedConv) {
+  for (const Window& window : {Window{{3, 3}, 2}, Window{{4, 2}, 2}, Window{{3, 3}, 1}, Window{{5, 4}, 3}}) {
+    Score(Relu(Norm(Bias(TransposedConv(Relu(Norm(Learned({2, 4, 3, 19}))), 5, window)))));
+    Score(TransposedConv(Input({1, 1, 1, 2}), 18, window));
+    const Value frozen = TransposedConv(Learned({1, 2, 3, 3}), 2, window);
+    Freeze(frozen);
+    Score(frozen);
+  }
+  EXPECT_EQ(Faults(), "");
+}
+
+TEST_F(Ops, APoolThatPadsWithZeros) {
+  Score(Apply(op::MaxPool{{{3, 3}, 2, 1, Padding::kSymmetric}, true}, {Learned({2, 5, 6, 17})}));
+  EXPECT_EQ(Faults(), "");
+}
+
+TEST_F(Ops, Peaks) {
+  const Value scores = Apply(op::Scores{ScoreKind::kSigmoid}, {Input({2, 5, 6, 3})});
+  for (const PeakSettings settings : {PeakSettings{3, 4}, {3, 100}, {1, 20}, {4, 7}}) {
+    Fetch(Apply(op::Peaks{settings}, {scores, Bias(Input({2, 5, 6, 2})), Input({2, 5, 6, 2}),
+                                      Input({2, 4}, {0, 0, 5, 6, 0, 0, 3.25F, 6})}));
+  }
+  EXPECT_EQ(Faults(), "");
+}
+
+TEST_F(Ops, HeatLoss) {
+  for (const float gamma : {2.F, 1.5F, 0.F}) {
+    Score(Apply(op::HeatLoss{gamma}, {Table(2, 23, 5), Input({2, 23, 5})}));
+    Score(Apply(op::HeatLoss{gamma}, {Bias(Input({1, 3, 2}, {-100, 100, 100, -100, 30, 1})),
+                                      Input({1, 3, 2}, {-1, -1, 1, 1, 0.5F, -1})}));
+  }
+  EXPECT_EQ(Faults(), "");
+}
+
+TEST_F(Ops, CropsOfOneLevel) {
+  Score(Apply(op::CropAndResize{2, 100, 600}, {Learned({2, 4, 6, 5}), Boxes(), Image()}));
+  EXPECT_EQ(Faults(), "");
+}
+
 TEST_F(Ops, Dropout) {
+  Score(Apply(op::Dropout{0.5F, true}, {Norm(Learned({7, 3, 5, 17}))}));
   for (const float keep : {0.3F, 0.8F, 1.F}) Score(Apply(op::Dropout{keep}, {Learned({2, 3, 5, 17})}));
   EXPECT_EQ(Faults(), "");
 }
@@ -85,7 +170,7 @@ TEST_F(Ops, JoinRowsAndColumns) {
   const Value joined = Apply(op::JoinRows{3}, {Input({3, 1, 1, 1}), Learned({3, 4, 5, 18}),
                                                Input({3, 2, 1, 3}), Bias(Learned({6, 1, 1, 6}))});
   Score(joined);
-  Score(Apply(op::Columns{1, 2}, {joined}));
+  Score(Apply(op::Columns{{2, 1, 1, 0}}, {joined}));
   EXPECT_EQ(Faults(), "");
 }
 
@@ -143,7 +228,7 @@ TEST_F(Ops, ResidualSumsOfPointwiseLayers) {
 }
 
 TEST_F(Ops, CropAndResizeOfBoxesThatTheGraphComputes) {
-  const Value boxes = Apply(op::Columns{0, 4}, {Boxes()});
+  const Value boxes = Apply(op::Columns{{0, 1, 2, 3}}, {Boxes()});
   const Value crops = Apply(op::CropAndResize{3}, {Learned({2, 2, 3, 1}), boxes, Image()});
   // Enough buffers of the boxes' size to take their place, were it free.
   for (int i = 0; i < 8; ++i) Score(Learned({2, 3, 1, 4}));
@@ -185,6 +270,7 @@ TEST_F(Ops, Nms) {
   for (const int columns : {4, 8}) {
     const Value boxes = Apply(op::DecodeBoxes{}, {Input({2, 60, columns}), anchors});
     Fetch(Apply(nms, {boxes, scores, windows}));
+    Fetch(Apply(op::Nms{nms.settings, 0}, {boxes, Input({2, 60, 2}), windows}));
     Fetch(Apply(nms, {boxes, scores, windows, Apply(op::Inside{}, {anchors, image})}));
     Fetch(Apply(nms, {boxes, scores, windows, Labels(2, 60, 0, 6)}));
   }

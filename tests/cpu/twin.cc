@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <ranges>
 #include <stdexcept>
+#include <tuple>
 #include <utility>
 
 #include "cpu/tape.h"
@@ -139,6 +141,24 @@ struct Definitions {
     });
   }
 
+  // Each input spreads over the outputs that a convolution would gather into it.
+  Array operator()(const op::TransposedConv& op) const {
+    const int inputs = in[0].channels();
+    const auto outputs = static_cast<int>(graph.variables()[op.kernel].shape[2]);
+    Array out({in[0].batch(), in[0].height() * op.window.stride, in[0].width() * op.window.stride, outputs});
+    int row = 0;
+    Slide(Array(out), op.window, 1, [&](const std::vector<Seen>& seen, int) {
+      for (const auto [tap, pixel] : seen) {
+        for (int c = 0; c < outputs; ++c)
+          out(pixel, c) += Sum(inputs, [&](int i) {
+            return in[0](row, i) * Weight(op.kernel, (tap * outputs + c) * inputs + i);
+          });
+      }
+      return ++row;
+    });
+    return out;
+  }
+
   Array operator()(const op::Depthwise& op) const {
     return Slide(in[0], op.window, in[0].channels(), [&](const std::vector<Seen>& seen, int c) {
       Real sum = 0;
@@ -154,6 +174,10 @@ struct Definitions {
       Real best = in[0](seen.at(0).pixel, c);
       for (const Seen& at : seen) {
         if (in[0](at.pixel, c).value > best.value) best = in[0](at.pixel, c);
+      }
+      if (op.pads_with_zeros && std::ssize(seen) < op.window.taps()) {
+        NoteCorner(best.value, largest);
+        if (best.value < 0) return Real(0);
       }
       for (const Seen& at : seen) NoteCorner(best.value - in[0](at.pixel, c).value, largest);
       return best;
@@ -181,7 +205,7 @@ struct Definitions {
         mean = Sum(n, [&](int row) { return x(row, c); }) / n;
         variance = Sum(n, [&](int row) { return Pow(x(row, c) - mean, 2); }) / n;
         Move(op.mean, c, mean.value, op.decay);
-        Move(op.variance, c, variance.value * n / std::max(n - 1, 1), op.decay);
+        Move(op.variance, c, variance.value * n / std::max(op.unbiased ? n - 1 : n, 1), op.decay);
       }
       for (int row = 0; row < n; ++row) {
         x(row, c) = (x(row, c) - mean) / Pow(variance + op.epsilon, 0.5);
@@ -200,13 +224,39 @@ struct Definitions {
   Array operator()(const op::Activation& op) const {
     if (op.kind == ActivationKind::kNone) return in[0];
     const double largest = in[0].Largest();
-    const double top = op.kind == ActivationKind::kRelu6 ? 6 : HUGE_VAL;
-    return Tabulate(in[0], [&](int row, int c) -> Real {
-      const Real x = in[0](row, c);
+    const auto clamp = [&](Real x, double top) -> Real {
       NoteCorner(x.value, largest);
       NoteCorner(x.value - top, largest);
       if (x.value <= 0) return 0;
       return x.value >= top ? top : x;
+    };
+    return Tabulate(in[0], [&](int row, int c) {
+      const Real x = in[0](row, c);
+      using enum ActivationKind;
+      if (op.kind == kSigmoid) return Sigmoid(x);
+      if (op.kind == kSwish) return x * Sigmoid(x);
+      if (op.kind == kHardSigmoid) return clamp(x + 3, 6) * 0.16667;
+      if (op.kind == kHardSwish) return x * clamp(x + 3, 6) / 6;
+      return clamp(x, op.kind == kRelu6 ? 6 : HUGE_VAL);
+    });
+  }
+
+  Array operator()(const op::Blend& op) const {
+    const auto count = static_cast<int>(in.size());
+    const auto part = [&](int i) {
+      const Real weight = Weight(op.weights, i);
+      if (op.kind == BlendKind::kAttention) return Real(1);
+      return op.kind == BlendKind::kFastAttention && weight.value <= 0 ? 0 : weight;
+    };
+    const Real total = op.kind == BlendKind::kFastAttention ? Sum(count, part) + 1e-4 : 1;
+    return Tabulate(in[0], [&](int row, int c) {
+      return Sum(count, [&](int i) { return part(i) * in[i](row, c); }) / total;
+    });
+  }
+
+  Array operator()(const op::Gate&) const {
+    return Tabulate(in[0], [&](int row, int c) {
+      return in[0](row, c) * in[1](row / in[0].height() / in[0].width(), c);
     });
   }
 
@@ -214,12 +264,13 @@ struct Definitions {
     return Tabulate(in[0], [&](int row, int c) { return in[0](row, c) + op.scale * in[1](row, c); });
   }
 
-  // Each row has its own stream of draws.
+  // Each row or image has its own stream of draws.
   Array operator()(const op::Dropout& op) const {
     if (!training) return in[0];
     Random draws = random;
     return Tabulate(in[0], [&](int row, int c) {
-      if (c == 0) draws = random.Fork(row);
+      if (op.whole_images) draws = random.Fork(row / in[0].height() / in[0].width());
+      if (c == 0 && !op.whole_images) draws = random.Fork(row);
       return draws.Uniform() < op.keep_probability ? in[0](row, c) / op.keep_probability : 0;
     });
   }
@@ -257,6 +308,7 @@ struct Definitions {
     return Tabulate(Array({in[1].rows(), op.size, op.size, map.channels()}), [&](int row, int c) -> Real {
       const int index = row / op.size / op.size;
       const Box box = in[1].BoxAt(index);
+      if (box.area() < op.least_area || box.area() >= op.too_large_area) return 0;
       const double y =
           along(box.ymin, box.ymax, row / op.size % op.size) / in[2].height() * (map.height() - 1);
       const double x = along(box.xmin, box.xmax, row % op.size) / in[2].width() * (map.width() - 1);
@@ -288,8 +340,8 @@ struct Definitions {
   }
 
   Array operator()(const op::Columns& op) const {
-    return Tabulate(in[0].WithChannels(op.count),
-                    [&](int row, int c) { return in[0](row, op.first + c).value; });
+    return Tabulate(in[0].WithChannels(static_cast<int>(op.picks.size())),
+                    [&](int row, int c) { return in[0](row, op.picks[c]).value; });
   }
 
   Array operator()(const op::Anchors& op) const {
@@ -346,11 +398,13 @@ struct Definitions {
         if (in.size() == 4 && in[3](row % in[3].rows(), 0).value == 0) continue;
         sources.push_back(row % anchors);
         for (int i = 0; i < boxes_per_row; ++i) boxes.push_back(in[0].BoxAt(row * boxes_per_row + i));
-        for (int c = 1; c < in[1].channels(); ++c) scores.push_back(static_cast<float>(in[1](row, c).value));
+        for (int c = op.first_class_column; c < in[1].channels(); ++c)
+          scores.push_back(static_cast<float>(in[1](row, c).value));
       }
       int row = image * op.settings.max_total_detections;
       for (const auto& [box, class_id, score, source] :
-           SuppressNonMaxima(op.settings, boxes, {scores, in[1].channels() - 1, 0}, in[2].BoxAt(image))) {
+           SuppressNonMaxima(op.settings, boxes, {scores, in[1].channels() - op.first_class_column, 0},
+                             in[2].BoxAt(image))) {
         int column = op::Nms::kBox;
         for (const float edge : {box.ymin, box.xmin, box.ymax, box.xmax}) out(row, column++) = edge;
         out(row, op::Nms::kScore) = score;
@@ -359,6 +413,49 @@ struct Definitions {
       }
     }
     return out;
+  }
+
+  // Sorts every peak, where the product keeps a heap.
+  Array operator()(const op::Peaks& op) const {
+    const Array highest = (*this)(op::MaxPool{{{op.settings.window, op.settings.window}}});
+    const int cells = in[0].height() * in[0].width();
+    Array out({in[0].batch(), op.settings.max_detections, op::Nms::kColumns});
+    for (int image = 0; image < out.batch(); ++image) {
+      std::vector<std::tuple<double, int, int>> peaks;
+      for (int row = image * cells; row < (image + 1) * cells; ++row) {
+        for (int c = 0; c < in[0].channels(); ++c) {
+          const double score = in[0](row, c).value;
+          if (score > 0 && highest(row, c).value - score < 1e-6) peaks.emplace_back(-score, row, c);
+        }
+      }
+      std::ranges::sort(peaks);
+      for (int at = image * op.settings.max_detections;
+           const auto& [loss, row, c] : peaks | std::views::take(op.settings.max_detections)) {
+        for (int edge = 0; edge < 4; ++edge) {
+          const int axis = edge % 2;
+          const int place = axis == 0 ? row % cells / in[0].width() : row % in[0].width();
+          const double half = std::max(in[1](row, axis).value, 0.0) / (edge < 2 ? -2 : 2);
+          out(at, edge) =
+              std::clamp((place + in[2](row, axis).value + half) / in[3](image, 2 + axis).value, 0.0, 1.0);
+        }
+        out(at, op::Nms::kScore) = -loss;
+        out(at, op::Nms::kClass) = c + 1;
+        out(at++, op::Nms::kSource) = row % cells;
+      }
+    }
+    return out;
+  }
+
+  Array operator()(const op::HeatLoss& op) const {
+    return Tabulate(in[0].WithChannels(1), [&](int row, int) {
+      return Sum(in[0].channels(), [&](int c) {
+        const double weight = in[1](row, c).value;
+        Real score = Sigmoid(in[0](row, c));
+        if (score.value < 1e-4 || score.value > 1 - 1e-4) score = std::clamp(score.value, 1e-4, 1 - 1e-4);
+        const Real right = weight < 0 ? score : 1 - score;
+        return 0 - std::abs(weight) * Pow(1 - right, op.gamma) * Log(right);
+      });
+    });
   }
 
   Array operator()(const op::BoxLoss& op) const {

@@ -53,7 +53,7 @@ TEST(Shapes, OfLayers) {
 TEST(Shapes, OfBoxesAndLosses) {
   EXPECT_EQ(Infer(op::CropAndResize{7}, {kImage, {2, 10, 4}, kImage}), (Shape{20, 7, 7, 5}));
   EXPECT_EQ(Infer(op::JoinRows{4}, {kImage, {2, 3, 3, 12}, {20, 1, 1, 4}}), (Shape{2, 37, 4}));
-  EXPECT_EQ(Infer(op::Columns{1, 2}, {{2, 10, 5}}), (Shape{2, 10, 2}));
+  EXPECT_EQ(Infer(op::Columns{{1, 2}}, {{2, 10, 5}}), (Shape{2, 10, 2}));
   EXPECT_EQ(Infer(kSixAnchors, {kImage, {2, 2, 3, 1}}), (Shape{36, 4}));
   EXPECT_EQ(Infer(op::Inside{}, {{36, 4}, kImage}), (Shape{36, 1}));
   EXPECT_EQ(Infer(op::DecodeBoxes{}, {{2, 36, 8}, {36, 4}}), (Shape{2, 36, 8}));

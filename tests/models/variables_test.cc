@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <map>
 #include <string>
 
@@ -56,12 +57,28 @@ TEST_P(PublishedCheckpoint, HasOurKeysAndShapes) {
   EXPECT_THAT(ours, ::testing::ContainerEq(ModelVariables(checkpoint)));
 }
 
+// Parity with the original runs without them.
+TEST(EfficientNet, DropsLaterBlocksMoreOften) {
+  REQUIRE_SHARED();
+  const auto detector =
+      MakeDetector(ReadModel(testing::SharedPath("corpus/checkpoints/zoo/efficientdet_d0_coco17_tpu-32")));
+  std::vector<float> sixteenths;
+  for (const Node& node : detector->graph().nodes()) {
+    if (const auto* dropout = std::get_if<op::Dropout>(&node.op); dropout != nullptr && dropout->whole_images)
+      sixteenths.push_back(std::round((1 - dropout->keep_probability) / 0.2F * 16));
+  }
+  EXPECT_THAT(sixteenths, ::testing::ElementsAre(2, 4, 6, 7, 9, 10, 12, 13, 14));
+}
+
 constexpr Published kPublished[] = {
     {"zoo/ssd_mobilenet_v2_320x320_coco17_tpu-8", "ckpt-0", 90},
     {"zoo/ssd_mobilenet_v2_fpnlite_320x320_coco17_tpu-8", "ckpt-0", 90},
     {"zoo/ssd_resnet50_v1_fpn_640x640_coco17_tpu-8", "ckpt-0", 90},
     {"zoo/faster_rcnn_resnet50_v1_640x640_coco17_tpu-8", "ckpt-0", 90},
     {"zoo/faster_rcnn_inception_resnet_v2_1024x1024_coco17_tpu-8", "ckpt-0", 90},
+    {"zoo/efficientdet_d0_coco17_tpu-32", "ckpt-0", 90},
+    {"zoo/efficientdet_d4_coco17_tpu-32", "ckpt-0", 90},
+    {"users/exported_efficientdet_d0", "ckpt-0", 2},
     {"zoo/tf1_ssd_mobilenet_v2_coco_2018_03_29", "model.ckpt", 90},
     {"users/exported_ssd_mobilenet_v2", "ckpt-0", 90},
     {"users/exported_ssd_resnet50_v1_fpn", "ckpt-0", 4},

@@ -46,11 +46,18 @@ class AnchorFilter {
   std::span<const float> inside_;
 };
 
+// The original's draws cannot be repeated.
+Job WithoutDroppedBlocks(Job job) {
+  job.model.backbone().drops_blocks = false;
+  return job;
+}
+
 class ModelCase {
  public:
   explicit ModelCase(Comparison& comparison)
       : comparison_(comparison),
-        job_(LoadJob(JoinPath(comparison.folder(), kConfigFileName), "", Purpose::kTrain)),
+        job_(WithoutDroppedBlocks(
+            LoadJob(JoinPath(comparison.folder(), kConfigFileName), "", Purpose::kTrain))),
         rig_(job_.model, job_.model.backbone().dialect, comparison.machine()),
         variables_(comparison, rig_.graph()),
         state_(rig_.graph(), job_.train.optimizer) {}
@@ -67,6 +74,16 @@ class ModelCase {
   }
 
  private:
+  bool IsCenterNet() const { return std::holds_alternative<CenterNetSettings>(job_.model.detector); }
+
+  // The original's are in the order that its backbone reads, and ours are reversed within the network.
+  void MatchChannelOrder() {
+    const std::vector<Node>& nodes = rig_.graph().nodes();
+    if (!std::ranges::contains(nodes, "blue_first", &Node::layer)) return;
+    float* pixels = batch_.pixels.data();
+    for (int64_t i = 0; i < batch_.pixels.size(); i += 3) std::swap(pixels[i], pixels[i + 2]);
+  }
+
   static std::vector<float> Minus(std::span<const float> after, std::span<const float> before) {
     std::vector<float> changes(after.size());
     std::ranges::transform(after, before, changes.begin(), std::minus());
@@ -98,6 +115,7 @@ class ModelCase {
   void CompareInput() {
     InputPipeline(job_.train_input, job_.model.resizer, rig_.detector().network().scaling, 0)
         .Read(0, job_.train.batch_size, rig_.pool(), batch_);
+    MatchChannelOrder();
     comparison_.Relative("input/images", batch_.pixels.span(), 1e-5);
     std::vector<float> shapes, boxes, labels, weights;
     for (const Sample& sample : batch_.samples) {
@@ -118,6 +136,7 @@ class ModelCase {
     const std::vector<float> pixels = comparison_.Recorded("input/images");
     Require(std::ssize(pixels) == batch_.pixels.size(), "the images have another size");
     std::ranges::copy(pixels, batch_.pixels.data());
+    MatchChannelOrder();
   }
 
   void CompareForward(Task task, const std::string& prefix, double tolerance) {
@@ -143,7 +162,7 @@ class ModelCase {
       comparison_.Relative(recorded, rows(executor->Fetch(landmarks.at(name)), entry.shape.back()),
                            name == "anchors" ? 1e-6 : tolerance);
     }
-    if (task != Task::kTrain) return;
+    if (task != Task::kTrain || IsCenterNet()) return;
     if (!has_proposals) return CompareTargets("targets/", outcome.targets[0], filter);
     CompareTargets("rpn_targets/", outcome.targets[0], filter);
     CompareTargets("targets/", FromRecordedProposals(outcome.targets[1]), AnchorFilter());
@@ -199,7 +218,7 @@ class ModelCase {
     comparison_.Relative("detections/boxes", boxes, kInferenceTolerance);
     comparison_.Relative("detections/scores", scores, kInferenceTolerance);
     comparison_.Exact("detections/classes", classes);
-    comparison_.Exact("detections/source_index", sources);
+    if (!IsCenterNet()) comparison_.Exact("detections/source_index", sources);
   }
 
   void CompareStep() {

@@ -48,7 +48,10 @@ class Depositor {
   HWY_INLINE void Take(int64_t row, Vector raw, Vector incoming) {
     const Vector value = hn::MulAdd(raw, activate.scale, activate.shift);
     const auto passed = hn::And(hn::Gt(value, activate.low), hn::Lt(value, activate.high));
-    const Vector g = hn::IfThenElseZero(passed, incoming);
+    TakeBeforeActivation(row, raw, hn::IfThenElseZero(passed, incoming));
+  }
+
+  HWY_INLINE void TakeBeforeActivation(int64_t row, Vector raw, Vector g) {
     plain_ = hn::Add(plain_, g);
     weighted_ = hn::MulAdd(g, hn::Sub(raw, mean_), weighted_);
     T* stored = target_.gradient[row];

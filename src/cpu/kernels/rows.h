@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "graph/op_settings.h"
+
 namespace boxwright::cpu {
 
 inline constexpr int64_t kLineFloats = 16;  // In a cache line.
@@ -22,13 +24,14 @@ struct Rows {
   operator Rows<const T>() const { return {data, stride}; }  // NOLINT(google-explicit-constructor)
 };
 
-// What follows a layer, channel by channel: clamp(scale * raw + shift, low, high).
+// What follows a layer, channel by channel: curve(clamp(scale * raw + shift, low, high)).
 struct Affine {
   const float* scale = nullptr;
   const float* shift = nullptr;
   const float* mean = nullptr;
   float low = 0;
   float high = 0;
+  ActivationKind curve = ActivationKind::kNone;  // Only the TensorKernels can apply one.
 };
 
 // The storage type that halves memory: the upper half of a float.

@@ -6,6 +6,7 @@
 #define HWY_TARGET_INCLUDE "cpu/kernels/tensor_kernels.cc"
 #include <hwy/foreach_target.h>
 
+#include "cpu/kernels/curves-inl.h"
 #include "cpu/kernels/epilogue-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -19,7 +20,18 @@ void Copy(Extent extent, Rows<const T> in, Rows<float> out) {
 }
 
 template <typename T>
+HWY_NOINLINE void ActivateByCurve(Extent extent, Rows<const T> raw, Affine affine, Rows<float> out) {
+  WithCurve(affine.curve, [&](auto curve) BOXWRIGHT_INLINE {
+    ForEachRow(extent, [&](int64_t row, auto lanes) BOXWRIGHT_INLINE {
+      const Vector x = hn::MulAdd(lanes.Load(raw[row]), lanes.Load(affine.scale), lanes.Load(affine.shift));
+      lanes.Store(curve.At(x), out[row]);
+    });
+  });
+}
+
+template <typename T>
 void Activate(Extent extent, Rows<const T> raw, Affine affine, Rows<float> out) {
+  if (IsCurve(affine.curve)) return ActivateByCurve(extent, raw, affine, out);
   ForEachBlock<2>(extent, [&](int64_t first, auto count, auto lanes) BOXWRIGHT_INLINE {
     const Activator activate(affine, lanes);
     for (int64_t row = first; row < first + count; ++row)
@@ -44,7 +56,24 @@ void AddMoments(Extent extent, Rows<const T> raw, MomentSums sums) {
 }
 
 template <typename T>
+HWY_NOINLINE void DepositByCurve(Extent extent, Rows<const float> incoming, DepositTarget<T> target) {
+  WithCurve(target.affine.curve, [&](auto curve) BOXWRIGHT_INLINE {
+    ForEachBlock<4>(extent, [&](int64_t first, auto count, auto lanes) BOXWRIGHT_INLINE {
+      Depositor depositor(target, lanes);
+      for (int64_t row = first; row < first + count; ++row) {
+        const Vector raw = depositor.Raw(row);
+        const Vector slope =
+            curve.SlopeAt(hn::MulAdd(raw, depositor.activate.scale, depositor.activate.shift));
+        depositor.TakeBeforeActivation(row, raw, hn::Mul(slope, lanes.Load(incoming[row])));
+      }
+      depositor.Close();
+    });
+  });
+}
+
+template <typename T>
 void Deposit(Extent extent, Rows<const float> incoming, const DepositTarget<T>& where) {
+  if (IsCurve(where.affine.curve)) return DepositByCurve(extent, incoming, where);
   const DepositTarget<T> target = where;
   ForEachBlock(extent, [&](int64_t first, auto count, auto lanes) BOXWRIGHT_INLINE {
     Depositor depositor(target, lanes);
@@ -77,12 +106,19 @@ void ScaleInto(Extent extent, Rows<const float> in, float factor, bool add, Rows
   });
 }
 
+void MultiplyAdd(Extent extent, Rows<const float> a, Rows<const float> b, bool add, Rows<float> out) {
+  ForEachRow(extent, [&](int64_t row, auto lanes) BOXWRIGHT_INLINE {
+    lanes.Store(hn::MulAdd(lanes.Load(a[row]), lanes.Load(b[row]), add ? lanes.Load(out[row]) : Zero()),
+                out[row]);
+  });
+}
+
 }  // namespace
 
 template <typename T>
 const TensorKernels<T>* TensorTable() {
-  static constexpr TensorKernels<T> kTable = {Copy<T>,    Activate<T>,     AddMoments<T>,
-                                              Deposit<T>, FormGradient<T>, ScaleInto<T>};
+  static constexpr TensorKernels<T> kTable = {Copy<T>,         Activate<T>,  AddMoments<T>, Deposit<T>,
+                                              FormGradient<T>, ScaleInto<T>, MultiplyAdd};
   return &kTable;
 }
 

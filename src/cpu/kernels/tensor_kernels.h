@@ -17,7 +17,7 @@ struct GradientSums {
   float* weighted;
 };
 
-// Where the gradient of some rows goes: g = incoming where the clamp let the value through, else 0.
+// Where the gradient of some rows goes: g = incoming times the activation's slope.
 template <typename T>
 struct DepositTarget {
   Rows<const T> raw;
@@ -44,6 +44,8 @@ struct TensorKernels {
   void (*form_gradient)(Extent, Rows<const T> gradient, Rows<const T> raw, GradientForm, Rows<float> out);
   // out = factor * in, or out += factor * in.
   void (*scale_into)(Extent, Rows<const float> in, float factor, bool add, Rows<T> out);
+  // out = a * b, or out += a * b. With a stride of 0, `b` serves every row, or `out` sums them all.
+  void (*multiply)(Extent, Rows<const float> a, Rows<const float> b, bool add, Rows<float> out);
 
   // For the best instruction set that is allowed.
   static const TensorKernels& Get();

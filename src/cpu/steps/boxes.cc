@@ -82,13 +82,14 @@ class Scores final : public Step {
 
 class Nms final : public Step {
  public:
-  Nms(const op::Nms& op, StepParts parts) : Step(std::move(parts)), settings_(op.settings) {}
+  Nms(const op::Nms& op, StepParts parts) : Step(std::move(parts)), op_(op) {}
 
   void Forward(const Pass& pass) override {
     pass.ForEachPiece(output().shape()[0], [&](const Piece& piece) {
-      const ClassScores scores = {MaskedScores(piece), static_cast<int>(input(1)->channels()), 1};
+      const ClassScores scores = {MaskedScores(piece), static_cast<int>(input(1)->channels()),
+                                  op_.first_class_column};
       const size_t floats = ElementCount(output().shape()) / output().shape()[0];
-      WriteDetections(SuppressNonMaxima(settings_, AsBoxes(OfImage(input(0), piece.index)), scores,
+      WriteDetections(SuppressNonMaxima(op_.settings, AsBoxes(OfImage(input(0), piece.index)), scores,
                                         AsBoxes(input(2)->values())[piece.index]),
                       {output().raw().data + piece.index * floats, floats});
     });
@@ -115,7 +116,24 @@ class Nms final : public Step {
     return {masked.data, scores.size()};
   }
 
-  NmsSettings settings_;
+  op::Nms op_;
+};
+
+class Peaks final : public Step {
+ public:
+  Peaks(const op::Peaks& op, StepParts parts) : Step(std::move(parts)), op_(op) {}
+
+  void Forward(const Pass& pass) override {
+    const CenterMaps maps = {SizeOf(input()->shape()), input(0)->values(), input(1)->values(),
+                             input(2)->values()};
+    pass.ForEachPiece(output().shape()[0], [&](const Piece& piece) {
+      WritePeaks(op_, maps, AsBoxes(input(3)->values()), piece.index,
+                 {output().raw().data, output().values().size()});
+    });
+  }
+
+ private:
+  op::Peaks op_;
 };
 
 }  // namespace
@@ -138,6 +156,10 @@ std::unique_ptr<Step> MakeStep(const op::Scores& op, StepParts parts) {
 
 std::unique_ptr<Step> MakeStep(const op::Nms& op, StepParts parts) {
   return std::make_unique<Nms>(op, std::move(parts));
+}
+
+std::unique_ptr<Step> MakeStep(const op::Peaks& op, StepParts parts) {
+  return std::make_unique<Peaks>(op, std::move(parts));
 }
 
 }  // namespace boxwright::cpu

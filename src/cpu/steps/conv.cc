@@ -17,19 +17,6 @@ constexpr int64_t kLeastMultiplications = 1 << 18;
 // An input as thin as this makes a poor side of a product.
 constexpr int64_t kThinChannels = 8;
 
-// Lays the taps of each position side by side, with zeros for the padding.
-template <typename Read>
-Rows<const float> GatherTile(const Gather& gather, Range positions, int64_t channels, Rows<float> tile,
-                             const Read& read) {
-  gather.ForEachRun(
-      positions, [&](int64_t position, int tap, Run run) { read(run, tile.From(position, tap * channels)); },
-      [&](int64_t position, int tap, int64_t count) {
-        for (int64_t row = position; row < position + count; ++row)
-          std::fill_n(tile[row] + tap * channels, channels, 0.F);
-      });
-  return tile;
-}
-
 }  // namespace
 
 Conv::Conv(const op::Conv& op, size_t inputs, StepParts parts)

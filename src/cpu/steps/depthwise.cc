@@ -12,12 +12,12 @@ class Depthwise final : public SlidingStep {
   Depthwise(const op::Depthwise& op, StepParts parts)
       : SlidingStep(op.window, 0, 1, std::move(parts)),
         kernel_(variable(op.kernel)),
-        is_three_by_three_(SuitsThreeLines(op.window)) {
+        plain_(graph(), channels(), false) {
     if (runs_backward()) workspace.size = backward_pieces() * RoundUp(kernel_.size(), kLineFloats);
   }
 
   void Forward(const Pass& pass) override {
-    if (!is_three_by_three_) return SlidingStep::Forward(pass);
+    if (!SuitsThreeLines(window()) || input()->epilogue.is_curved()) return SlidingStep::Forward(pass);
     ForEachBand(pass, [&](const Piece& piece, Range lines) {
       for (int64_t line = lines.begin; line < lines.end; ++line) FillLine(pass, piece, line);
     });
@@ -67,11 +67,21 @@ class Depthwise final : public SlidingStep {
 
   void BackwardLine(const Pass& pass, const Piece& piece, GradientTaps window, Run pixels, Rows<float> room,
                     Lookahead& lookahead) const override {
-    input()->WithTarget(
-        piece, pixels, input().takes_gradient, input().adds, [&]<typename T>(const DepositTarget<T>& target) {
-          DepthwiseKernels<T>::Get().backward({pixels.count, channels()}, window, Kernel(pass),
-                                              Partial(pass, piece.index), target, room, lookahead);
-        });
+    const auto run = [&]<typename T>(const DepositTarget<T>& target) {
+      DepthwiseKernels<T>::Get().backward({pixels.count, channels()}, window, Kernel(pass),
+                                          Partial(pass, piece.index), target, room, lookahead);
+    };
+    if (!input()->epilogue.is_curved())
+      return input()->WithTarget(piece, pixels, input().takes_gradient, input().adds, run);
+    // The kernel is given the curve's values in cache, and leaves their gradient there.
+    const Rows<float> values = room.From(pixels.count);
+    const Rows<float> gradient = input().takes_gradient ? room.From(2 * pixels.count) : Rows<float>();
+    input()->Read(pixels, {0, channels()}, values);
+    const Rows<float> unused_sums = room.From(3 * pixels.count);
+    std::fill_n(unused_sums.data, channels(), 0.F);
+    run(DepositTarget<float>{
+        values, plain_.affine(0), false, gradient, {unused_sums.data, unused_sums.data}});
+    if (input().takes_gradient) input().Deposit(piece, pixels, {0, channels()}, gradient);
   }
 
   Rows<const float> Kernel(const Pass& pass) const { return {kernel_.In(pass.weights).data(), channels()}; }
@@ -80,7 +90,7 @@ class Depthwise final : public SlidingStep {
   }
 
   const Variable& kernel_;
-  bool is_three_by_three_;
+  Epilogue plain_;  // It changes nothing.
 };
 
 }  // namespace

@@ -10,7 +10,7 @@
 namespace boxwright::cpu {
 namespace {
 
-// Gives one loss for each row of its first input. Its last input holds the labels.
+// Gives one loss for each row of its first input. Its last input holds the labels, if it has any.
 class RowLoss : public Step {
  public:
   using Step::Step;
@@ -160,6 +160,47 @@ class SoftmaxClassLoss final : public RowLoss {
   float scale_;
 };
 
+class HeatLoss final : public RowLoss {
+ public:
+  HeatLoss(const op::HeatLoss& op, StepParts parts) : RowLoss(std::move(parts)), gamma_(op.gamma) {}
+
+ private:
+  static constexpr float kLargest = op::HeatLoss::kLargestLogit;
+
+  void Losses(Range rows, Rows<float> scratch, float* losses) const override {
+    kernels_.focal_loss(Flipped(rows, scratch), gamma_);
+    for (int64_t row = 0; row < rows.size(); ++row) {
+      losses[row] =
+          std::transform_reduce(scratch[row], scratch[row] + columns(), Weights(rows)[row], 0.F, std::plus(),
+                                [](float loss, float weight) { return loss * std::abs(weight); });
+    }
+  }
+
+  void Slopes(Range rows, const float* weights, Rows<float> slopes) const override {
+    kernels_.focal_slope(Flipped(rows, slopes), gamma_);
+    const Rows<const float> logits = Predictions(rows);
+    const Rows<const float> own = Weights(rows);
+    for (int64_t row = 0; row < rows.size(); ++row) {
+      for (int64_t c = 0; c < columns(); ++c)
+        slopes[row][c] *= std::abs(logits[row][c]) > kLargest ? 0 : weights[row] * own[row][c];
+    }
+  }
+
+  Rows<const float> Weights(Range rows) const { return input(1)->raw().From(rows.begin); }
+
+  std::span<float> Flipped(Range rows, Rows<float> tile) const {
+    const std::span logits(Predictions(rows).data, rows.size() * columns());
+    std::transform(logits.begin(), logits.end(), Weights(rows).data, tile.data,
+                   [](float logit, float weight) {
+                     return std::clamp(weight < 0 ? -logit : logit, -kLargest, kLargest);
+                   });
+    return {tile.data, logits.size()};
+  }
+
+  const ScoreKernels& kernels_ = ScoreKernels::Get();
+  float gamma_;
+};
+
 class WeightedSum final : public Step {
  public:
   WeightedSum(const op::WeightedSum& op, StepParts parts) : Step(std::move(parts)), scale_(op.scale) {}
@@ -201,6 +242,10 @@ std::unique_ptr<Step> MakeStep(const op::ClassLoss& op, StepParts parts) {
     return std::make_unique<SigmoidClassLoss>(*sigmoid, std::move(parts));
   }
   return std::make_unique<SoftmaxClassLoss>(std::get<SoftmaxLoss>(op.kind), std::move(parts));
+}
+
+std::unique_ptr<Step> MakeStep(const op::HeatLoss& op, StepParts parts) {
+  return std::make_unique<HeatLoss>(op, std::move(parts));
 }
 
 std::unique_ptr<Step> MakeStep(const op::WeightedSum& op, StepParts parts) {

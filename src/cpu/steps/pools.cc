@@ -10,7 +10,8 @@ namespace {
 class MaxPool final : public SlidingStep {
  public:
   MaxPool(const op::MaxPool& op, StepParts parts)
-      : SlidingStep(op.window, -std::numeric_limits<float>::infinity(), 2, std::move(parts)) {
+      : SlidingStep(op.window, op.pads_with_zeros ? 0 : -std::numeric_limits<float>::infinity(), 2,
+                    std::move(parts)) {
     kept.size = output().rows() * channels();
   }
 
@@ -79,50 +80,6 @@ class AveragePool final : public SlidingStep {
   std::vector<float> counts_;  // Of the taps inside the image, for each output of one image.
 };
 
-class SpatialMean final : public Step {
- public:
-  using Step::Step;
-
-  void Forward(const Pass& pass) override {
-    ForEachImage(pass, [&](const Piece& piece, int64_t image, Range pixels) {
-      const Extent extent = {pixels.size(), output().channels()};
-      output().Fill(piece, Run(image, 1), output().all_channels(), [&](Rows<float> mean) {
-        std::fill_n(mean.data, extent.channels, 0.F);
-        ScaleInto(extent, input()->View(pixels, piece.worker.Scratch(0, extent)), Share(), true,
-                  {mean.data, 0});
-      });
-    });
-  }
-
-  void Backward(const Pass& pass) override {
-    ForEachImage(pass, [&](const Piece& piece, int64_t image, Range pixels) {
-      const Extent extent = {1, output().channels()};
-      const Rows<float> share = piece.worker.Scratch(0, extent);
-      ScaleInto(extent, output().ViewGradient({image, image + 1}, share), Share(), false, share);
-      input().Deposit(piece, pixels, output().all_channels(), {share.data, 0});
-    });
-  }
-
-  ScratchSizes Scratch() const override {
-    return {PixelsPerImage() * output().channels(), output().channels()};
-  }
-
- private:
-  int64_t PixelsPerImage() const { return input()->rows() / output().rows(); }
-  float Share() const { return 1 / static_cast<float>(PixelsPerImage()); }
-
-  template <typename Visit>
-  void ForEachImage(const Pass& pass, const Visit& visit) const {
-    const int64_t pieces = std::min<int64_t>(tuning().pieces, output().rows());
-    pass.ForEachPiece(pieces, [&](const Piece& piece) {
-      const Range images = EvenPart(output().rows(), pieces, piece.index);
-      for (int64_t image = images.begin; image < images.end; ++image) {
-        visit(piece, image, Range{image * PixelsPerImage(), (image + 1) * PixelsPerImage()});
-      }
-    });
-  }
-};
-
 }  // namespace
 
 std::unique_ptr<Step> MakeStep(const op::MaxPool& op, StepParts parts) {
@@ -131,10 +88,6 @@ std::unique_ptr<Step> MakeStep(const op::MaxPool& op, StepParts parts) {
 
 std::unique_ptr<Step> MakeStep(const op::AveragePool& op, StepParts parts) {
   return std::make_unique<AveragePool>(op, std::move(parts));
-}
-
-std::unique_ptr<Step> MakeStep(const op::SpatialMean&, StepParts parts) {
-  return std::make_unique<SpatialMean>(std::move(parts));
 }
 
 }  // namespace boxwright::cpu

@@ -121,6 +121,7 @@ class CropAndResize final : public Step {
  public:
   CropAndResize(const op::CropAndResize& op, StepParts parts)
       : Step(std::move(parts)),
+        op_(op),
         size_(op.size),
         map_(SizeOf(input(0)->shape())),
         image_(SizeOf(input(2)->shape())),
@@ -176,9 +177,10 @@ class CropAndResize final : public Step {
 
   template <typename Visit>
   void ForEachCorner(int64_t row, const Visit& visit) const {
-    CropSampling{size_, map_, image_}.ForEachCorner(AsBoxes(input(1)->values()), row, visit);
+    CropSampling{op_, map_, image_}.ForEachCorner(AsBoxes(input(1)->values()), row, visit);
   }
 
+  op::CropAndResize op_;
   int64_t size_;
   Size map_;
   Size image_;

@@ -90,7 +90,7 @@ ScratchSizes SlidingStep::Scratch() const {
     const Extent slots = LineCache::Slots(image, planes * channels(), window_.Reach());
     return slots.rows * slots.channels;
   };
-  const int64_t line = forward_.image.width * channels();
+  const int64_t line = Room().rows * channels();
   if (!runs_backward()) return {cache(forward_.image, 1), line};
   return {std::max(cache(forward_.image, 1), cache(forward_.grid, gradient_planes_)), line};
 }
@@ -144,7 +144,7 @@ void SlidingStep::Backward(const Pass& pass) {
   pass.ForEachPiece(backward_pieces(), [&](const Piece& piece) {
     LineCache cache(piece.worker, forward_.grid, gradient_planes_ * channels(), window_.Reach(), 0,
                     [&](Range pixels, Rows<float> line) { LoadGradientLine(pass, pixels, line); });
-    const Rows<float> room = piece.worker.Scratch(1, {size.width, channels()});
+    const Rows<float> room = piece.worker.Scratch(1, Room());
     std::vector<Tap> taps;
     const Range lines = EvenPart(input()->rows() / size.width, backward_pieces(), piece.index);
     for (int64_t line = lines.begin; line < lines.end; ++line) {

@@ -27,7 +27,8 @@ class SlidingStep : public Step {
   virtual void ForwardLine(const Pass& pass, std::span<const Tap> taps, Range pixels, Rows<float> out,
                            Lookahead& lookahead) const = 0;
   virtual void LoadGradientLine(const Pass& pass, Range pixels, Rows<float> line) const;
-  // Deposits into one phase of a line of the input, for which there is `room`.
+  // Deposits into one phase of a line of the input, for which there is `room`: four times over if the
+  // input's epilogue is curved.
   virtual void BackwardLine(const Pass& pass, const Piece& piece, GradientTaps window, Run pixels,
                             Rows<float> room, Lookahead& lookahead) const = 0;
 
@@ -39,6 +40,7 @@ class SlidingStep : public Step {
     return {line * forward_.grid.width, (line + 1) * forward_.grid.width};
   }
 
+  const Window& window() const { return window_; }
   const Gather& forward() const { return forward_; }
   int64_t channels() const { return output().channels(); }
   int64_t backward_pieces() const { return Pieces(*input().tensor); }
@@ -46,6 +48,9 @@ class SlidingStep : public Step {
 
  private:
   int64_t Pieces(const Tensor& tensor) const;
+  Extent Room() const {
+    return {(input()->epilogue.is_curved() ? 4 : 1) * int64_t{forward_.image.width}, channels()};
+  }
 
   const WindowKernels& kernels_ = WindowKernels::Get();
   Window window_;

@@ -39,8 +39,8 @@ class KerasCheckpoint final : public WeightSource {
     if (!holds_detector_) return std::nullopt;
     std::map<std::string, int> counts;
     for (VariableId id = 0; id < std::ssize(network.origins); ++id) {
-      if (network.origins[id].part != Part::kBackbone) continue;
       const std::string& path = network.graph.variables()[id].path;
+      if (network.origins[id].part != Part::kBackbone || !path.contains(kLayerPrefix)) continue;
       const size_t number = path.find(kLayerPrefix) + kLayerPrefix.size();
       int& count = counts[path.substr(0, number)];
       count = std::max(count, std::stoi(path.substr(number)) + 1);

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <regex>
+
+#include "models/backbones/catalog.h"
 
 namespace boxwright {
 namespace {
@@ -141,23 +144,43 @@ Translation TimmInceptionResNet(const std::string& unit) {
   return std::nullopt;
 }
 
-// The MobileNets of transformers and timm's Inception-ResNet were trained in TensorFlow. Keras's dialect
-// keeps them of use to the original, but its thin MobileNet V1 has other widths.
-constexpr auto kLayouts = std::to_array<TorchLayout>({
-    {"ResNet of timm or torchvision", "layer1.0.conv1.weight", "", "fc.", Backbone::kResNet50,
+Translation TimmEfficientNet(const std::string& unit) {
+  if (unit == "stem") return TorchUnit{"conv_stem", "bn1"};
+  if (unit == "top") return TorchUnit{"conv_head", "bn2"};
+  if (unit == "logits") return TorchUnit{"classifier", ""};
+  static const std::regex kForm(R"(stack_(\d)/block_(\d+)/(expand|depthwise|se_reduce|se_expand|project))");
+  std::smatch parts;
+  if (!std::regex_match(unit, parts, kForm)) return std::nullopt;
+  const bool expands = parts[1] != "0";
+  const std::map<std::string, TorchUnit> layers = {
+      {"expand", {"conv_pw", "bn1"}},
+      {"depthwise", {"conv_dw", expands ? "bn2" : "bn1"}},
+      {"se_reduce", {"se.conv_reduce"}},
+      {"se_expand", {"se.conv_expand"}},
+      {"project", {expands ? "conv_pwl" : "conv_pw", expands ? "bn3" : "bn2"}}};
+  const std::string block = fmt::format("blocks.{}.{}.", parts[1].str(), parts[2].str());
+  return TorchUnit{block + layers.at(parts[3]).conv, block + layers.at(parts[3]).norm};
+}
+
+// The MobileNets of transformers and timm's Inception-ResNet and tf_efficientnet were trained in TensorFlow.
+// Keras's dialect keeps them of use to the original, but its thin MobileNet V1 has other widths.
+const auto kLayouts = std::to_array<TorchLayout>({
+    {"tf_efficientnet of timm", "blocks.1.0.se.conv_reduce.weight", "", "classifier.",
+     backbones::kEfficientNets.data(), Dialect::kKeras, TimmEfficientNet, true},
+    {"ResNet of timm or torchvision", "layer1.0.conv1.weight", "", "fc.", &backbones::kResNet50,
      Dialect::kTorch, TimmResNet},
     {"ResNet of transformers", "embedder.embedder.convolution.weight", "resnet.", "classifier.",
-     Backbone::kResNet50, Dialect::kTorch, TransformersResNet},
+     &backbones::kResNet50, Dialect::kTorch, TransformersResNet},
     {"MobileNet V1 of transformers", "conv_stem.convolution.weight", "mobilenet_v1.", "classifier.",
-     Backbone::kMobileNetV1, Dialect::kSlim, TransformersMobileNetV1},
-    {"MobileNet V2 of timm", "blocks.1.0.conv_pwl.weight", "", "classifier.", Backbone::kMobileNetV2,
+     &backbones::kMobileNetV1, Dialect::kSlim, TransformersMobileNetV1},
+    {"MobileNet V2 of timm", "blocks.1.0.conv_pwl.weight", "", "classifier.", &backbones::kMobileNetV2,
      Dialect::kTorch, TimmMobileNetV2},
-    {"MobileNet V2 of torchvision", "features.1.conv.0.0.weight", "", "classifier.", Backbone::kMobileNetV2,
+    {"MobileNet V2 of torchvision", "features.1.conv.0.0.weight", "", "classifier.", &backbones::kMobileNetV2,
      Dialect::kTorch, TorchvisionMobileNetV2},
     {"MobileNet V2 of transformers", "conv_stem.first_conv.convolution.weight", "mobilenet_v2.",
-     "classifier.", Backbone::kMobileNetV2, Dialect::kKeras, TransformersMobileNetV2},
-    {"Inception-ResNet V2 of timm", "repeat_2.0.conv2d.weight", "", "classif.", Backbone::kInceptionResNetV2,
-     Dialect::kKeras, TimmInceptionResNet},
+     "classifier.", &backbones::kMobileNetV2, Dialect::kKeras, TransformersMobileNetV2},
+    {"Inception-ResNet V2 of timm", "repeat_2.0.conv2d.weight", "", "classif.",
+     &backbones::kInceptionResNetV2, Dialect::kKeras, TimmInceptionResNet},
 });
 
 }  // namespace

@@ -21,10 +21,11 @@ struct TorchLayout {
   std::string_view marker;   // A tensor that tells this layout from the others, less any `wrapper`.
   std::string_view wrapper;  // What a classifier puts before the names of its backbone.
   std::string_view classifier;
-  Backbone backbone;  // Or one that differs from it in depth alone.
+  const Backbone* backbone;  // Or one that differs from it in depth alone.
   Dialect dialect;
   // From the unit's name in slim, such as "block1/unit_1/bottleneck_v1/conv1". None for another backbone's.
   std::optional<TorchUnit> (*translate)(const std::string& unit);
+  bool needs_config = false;  // Networks that compute otherwise have the same tensors.
 };
 
 std::span<const TorchLayout> TorchLayouts();

@@ -8,7 +8,7 @@
 #include <regex>
 
 #include "base/error.h"
-#include "models/backbones/backbone.h"
+#include "models/backbones/catalog.h"
 #include "storage/files.h"
 #include "storage/hub.h"
 
@@ -78,11 +78,19 @@ void CheckTorchSettings(const std::string& folder, const TorchLayout& layout) {
     deviation.push_back(rounded(1 / scaling.scale.at(c) / 255));
   }
 
+  if (layout.needs_config && !Exists(JoinPath(folder, kHubConfigName))) {
+    throw Error(
+        "checkpoint-unsupported", folder,
+        fmt::format("it has no {}, without which a {} cannot be told from networks that pad otherwise",
+                    kHubConfigName, layout.title),
+        "Put the model's config.json beside its weights.");
+  }
   const SettingsFile config(JoinPath(folder, kHubConfigName), layout);
-  config.ExpectText("architecture", "resnet(50|101|152)|mobilenetv2_[0-9]+|inception_resnet_v2");
+  config.ExpectText("architecture",
+                    "resnet(50|101|152)|mobilenetv2_[0-9]+|inception_resnet_v2|tf_efficientnet_b[0-7]");
   config.Expect("pretrained_cfg/mean", mean);
   config.Expect("pretrained_cfg/std", deviation);
-  config.Expect("hidden_act", layout.backbone == Backbone::kResNet50 ? "relu" : "relu6");
+  config.Expect("hidden_act", layout.backbone == &backbones::kResNet50 ? "relu" : "relu6");
   config.Expect("downsample_in_first_stage", false);
   config.Expect("downsample_in_bottleneck", false);
   config.Expect("tf_padding", true);

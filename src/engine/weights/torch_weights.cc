@@ -26,9 +26,9 @@ struct Place {
   std::string gamma;  // To multiply each output channel by, where our batch norm has no gamma to take it.
 };
 
-// From [out, in, height, width].
+// From [out, in, height, width], or [out, in].
 Shape InOurLayout(const Shape& shape, bool depthwise) {
-  if (shape.size() != 4) return shape;
+  if (shape.size() != 4) return {shape.rbegin(), shape.rend()};
   return depthwise ? Shape{shape[2], shape[3], shape[0], shape[1]}
                    : Shape{shape[2], shape[3], shape[1], shape[0]};
 }
@@ -52,7 +52,7 @@ class TorchFile final : public WeightSource {
     const Place place = Locate(network, id);
     const Shape& shape = file_.Get(place.tensor).shape;
     const int64_t outputs = shape.front();
-    const int64_t inputs = shape.size() == 4 ? shape[1] : 1;
+    const int64_t inputs = shape.size() > 1 ? shape[1] : 1;
     const int64_t taps = std::ssize(values) / (outputs * inputs);
     const std::vector<float> stored = file_.ReadAsFloat(place.tensor);
     const std::vector<float> factors =

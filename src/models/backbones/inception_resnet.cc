@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "models/backbones/networks.h"
+#include "models/backbones/catalog.h"
 
 namespace boxwright::backbones {
 namespace {
@@ -77,11 +77,8 @@ class InceptionResNet {
   int next_unit_;
 };
 
-}  // namespace
-
 // Padding is SAME throughout, unlike the classifier's, so that cells stay aligned with anchors.
-Value InceptionResNetFirstStage(const Layers& layers, Value image, const BackboneSettings& settings,
-                                int stride) {
+Value FirstStage(const Layers& layers, Value image, const BackboneSettings& settings, int stride) {
   InceptionResNet net(layers, settings, 0);
   const Window one = {};
   const Window three = Square(3);
@@ -114,7 +111,7 @@ Value InceptionResNetFirstStage(const Layers& layers, Value image, const Backbon
       0.1F);
 }
 
-Value InceptionResNetSecondStage(const Layers& layers, Value crops, const BackboneSettings& settings) {
+Value SecondStage(const Layers& layers, Value crops, const BackboneSettings& settings) {
   InceptionResNet net(layers, settings, kFirstStageUnits);
   const Window one = {};
   const Window reduce = Square(3, 2, settings.dialect == Dialect::kSlim ? Padding::kValid : Padding::kSame);
@@ -129,5 +126,14 @@ Value InceptionResNetSecondStage(const Layers& layers, Value crops, const Backbo
   x = net.Residual(x, "block8_10", "Block8", block8, 1);
   return net.Unit(x, UnitName::InBackbone("conv_7b", "conv_7b_bn", "Conv2d_7b_1x1"), {"", 1536, one});
 }
+
+}  // namespace
+
+constexpr Backbone kInceptionResNetV2 = {
+    .scope = "InceptionResnetV2",
+    .hyperparams = {.batch_norm = BatchNormSettings{.decay = 0.9997F, .epsilon = 1e-3F}},
+    .scaling = kPlusMinusOne,
+    .first_stage = FirstStage,
+    .second_stage = SecondStage};
 
 }  // namespace boxwright::backbones

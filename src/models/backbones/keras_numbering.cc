@@ -48,26 +48,38 @@ int CountNumberedLayers(const Network& network) {
   return static_cast<int>(layers.size());
 }
 
-}  // namespace
-
-void NumberKerasLayers(Network& network, Value input, std::span<const Value> outputs,
-                       const std::string& path) {
-  Graph& graph = network.graph;
+// Calls visit(variable, its path within the model).
+template <typename Visit>
+void ForEachNumbered(const Graph& graph, Value input, std::span<const Value> outputs, int first,
+                     const Visit& visit) {
   std::vector<Value> order = InVisitingOrder(graph, input, outputs);
   const std::vector<int> depths = Depths(graph, order);
   std::ranges::stable_sort(order, std::greater(), [&](Value value) { return depths[value]; });
-
-  const int earlier = CountNumberedLayers(network);
   std::map<std::string, int> numbers;
   for (const Value value : order) {
     const Node& node = graph.nodes()[value];
     for (const VariableId id : VariablesOf(node.op)) {
-      const int number = numbers.emplace(node.layer, numbers.size()).first->second;
-      const std::string role = graph.variables()[id].label.substr(node.layer.size());
-      graph.SetPath(id, fmt::format("{}/layer_with_weights-{}{}", path, number, role));
-      network.origins[id].backbone_path = fmt::format("layer_with_weights-{}{}", earlier + number, role);
+      const int number = first + numbers.emplace(node.layer, numbers.size()).first->second;
+      visit(id, fmt::format("layer_with_weights-{}{}", number,
+                            graph.variables()[id].label.substr(node.layer.size())));
     }
   }
+}
+
+}  // namespace
+
+void NumberKerasLayers(Network& network, Value input, std::span<const Value> outputs,
+                       const std::string& path) {
+  ForEachNumbered(network.graph, input, outputs, 0, [&](VariableId id, const std::string& own) {
+    const Variable& variable = network.graph.variables()[id];
+    if (variable.path == variable.label || variable.path.contains("/layer_with_weights-"))
+      network.graph.SetPath(id, path + "/" + own);
+  });
+}
+
+void NumberAsClassifier(Network& network, Value input, std::span<const Value> outputs) {
+  ForEachNumbered(network.graph, input, outputs, CountNumberedLayers(network),
+                  [&](VariableId id, const std::string& own) { network.origins[id].backbone_path = own; });
 }
 
 }  // namespace boxwright

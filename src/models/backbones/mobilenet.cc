@@ -3,51 +3,17 @@
 #include <algorithm>
 #include <array>
 
-#include "models/backbones/networks.h"
+#include "models/backbones/catalog.h"
+#include "models/backbones/mobilenet_layers.h"
 
 namespace boxwright::backbones {
 namespace {
-
-class MobileNetLayers {
- public:
-  MobileNetLayers(const Layers& layers, const BackboneSettings& settings)
-      : layers_(layers),
-        hyperparams_(settings.hyperparams.value()),
-        padding_(settings.explicit_padding || settings.dialect == Dialect::kTorch ? Padding::kSymmetric
-                                                                                  : Padding::kSame) {}
-
-  Value Stem(Value x, const UnitName& name, int channels) const {
-    return layers_.Unit(x, name, channels, Square(3, 2, padding_), hyperparams_, {});
-  }
-  Value Pointwise(Value x, const UnitName& name, int channels) const {
-    return layers_.Unit(x, name, channels, {}, hyperparams_, {});
-  }
-  Value Linear(Value x, const UnitName& name, int channels) const {
-    x = layers_.Conv(x, name.conv, channels, {}, KernelStyle::Of(hyperparams_), {});
-    return layers_.Norm(x, name.norm, hyperparams_.batch_norm);
-  }
-  Value Depthwise(Value x, const UnitName& name, int stride) const {
-    x = layers_.Depthwise(x, name.conv, Square(3, stride, padding_), KernelStyle::Of(hyperparams_), {});
-    return layers_.NormAndActivate(x, name.norm, hyperparams_);
-  }
-
- private:
-  const Layers& layers_;
-  Hyperparams hyperparams_;
-  Padding padding_;
-};
 
 int V1Width(int channels, const BackboneSettings& settings) {
   const auto scaled = [&](int width) { return static_cast<int>(width * double{settings.depth_multiplier}); };
   // Keras applies the multiplier, and the original then applies it again.
   return std::max(scaled(settings.dialect == Dialect::kKeras ? scaled(channels) : channels),
                   settings.min_depth);
-}
-
-// The nearest multiple of 8, but not a tenth less.
-int Divisible(double channels, int least = 8) {
-  const int rounded = std::max(least, static_cast<int>(channels + 4) / 8 * 8);
-  return rounded < 0.9 * channels ? rounded + 8 : rounded;
 }
 
 struct V2Stage {
@@ -80,10 +46,7 @@ UnitName V2Name(int block, std::string_view layer) {
   return UnitName::InBackbone(keras, keras + "_BN", fmt::format("{}/{}", scope, layer));
 }
 
-}  // namespace
-
-MobileNetMaps MobileNetV1(const Layers& layers, Value image, const BackboneSettings& settings,
-                          bool thin_top) {
+BackboneMaps MobileNetV1(const Layers& layers, Value image, const BackboneSettings& settings, Use use) {
   constexpr std::array kWidths = {64, 128, 128, 256, 256, 512, 512, 512, 512, 512, 512, 1024, 1024};
   const MobileNetLayers net(layers, settings);
   std::vector<Value> levels;
@@ -96,7 +59,7 @@ MobileNetMaps MobileNetV1(const Layers& layers, Value image, const BackboneSetti
     const bool halves = block == 2 || block == 4 || block == 6 || block == 12;
     if (halves && block > 2) levels.push_back(x);
     int width = V1Width(kWidths.at(block - 1), settings);
-    if (thin_top && block >= 12) {
+    if (use == Use::kThinPyramid && block >= 12) {
       width = std::max(static_cast<int>((block == 12 ? 512 : 256) * double{settings.depth_multiplier}),
                        settings.min_depth);
     }
@@ -104,25 +67,25 @@ MobileNetMaps MobileNetV1(const Layers& layers, Value image, const BackboneSetti
                       width);
   }
   levels.push_back(x);
-  return {levels, levels[2]};
+  return {use == Use::kExtraMaps ? std::vector{levels[2], levels[3]} : levels};
 }
 
-MobileNetMaps MobileNetV2(const Layers& layers, Value image, const BackboneSettings& settings,
-                          bool thin_top) {
+BackboneMaps MobileNetV2(const Layers& layers, Value image, const BackboneSettings& settings, Use use) {
   const MobileNetLayers net(layers, settings);
   const auto at_least = [&](int width) { return std::max(width, settings.min_depth); };
-  MobileNetMaps maps = {};
+  std::vector<Value> maps;
   Value x = net.Stem(image, UnitName::InBackbone("Conv1", "bn_Conv1", "Conv"),
                      at_least(V2WidthBeforeMinimum(32, settings)));
   int block = 0;
   for (const V2Stage& stage : kV2Stages) {
     const int width = V2WidthBeforeMinimum(stage.channels, settings);
-    if (stage.stride == 2 && block > 1) maps.pyramid.push_back(x);
+    const bool ends_level = block == 3 || block == 6 || block == (use == Use::kCenters ? 10 : 13);
+    if (ends_level && use != Use::kExtraMaps) maps.push_back(x);
     for (int repeat = 0; repeat < stage.blocks; ++repeat, ++block) {
       const Value input = x;
       const int stride = repeat == 0 ? stage.stride : 1;
       if (block > 0) x = net.Pointwise(x, V2Name(block, "expand"), 6 * layers.channels(x));
-      if (stride == 2) maps.widest_at_level_4 = x;
+      if (block == 13 && use == Use::kExtraMaps) maps.push_back(x);
       x = net.Depthwise(x, V2Name(block, "depthwise"), stride);
       x = net.Linear(x, V2Name(block, "project"), at_least(width));
       if (stride == 1 && layers.channels(input) == width) {
@@ -130,9 +93,30 @@ MobileNetMaps MobileNetV2(const Layers& layers, Value image, const BackboneSetti
       }
     }
   }
-  maps.pyramid.push_back(net.Pointwise(x, UnitName::InBackbone("Conv_1", "Conv_1_bn", "Conv_1"),
-                                       V2TopWidth(settings, thin_top)));
-  return maps;
+  maps.push_back(net.Pointwise(x, UnitName::InBackbone("Conv_1", "Conv_1_bn", "Conv_1"),
+                               V2TopWidth(settings, use == Use::kThinPyramid)));
+  return {maps};
 }
+
+}  // namespace
+
+constexpr Backbone kMobileNetV1 = {.scope = "MobilenetV1",
+                                   .hyperparams = kMobileNetHyperparams,
+                                   .scaling = kPlusMinusOne,
+                                   .whole = MobileNetV1,
+                                   .last_layer = "Conv2d_13_pointwise",
+                                   .extra_maps = "_feature_map_generator",
+                                   .coarse_level = "Conv2d_",
+                                   .coarse_number = 14,
+                                   .has_padding = true};
+
+constexpr Backbone kMobileNetV2 = {.scope = "MobilenetV2",
+                                   .hyperparams = kMobileNetHyperparams,
+                                   .scaling = kPlusMinusOne,
+                                   .whole = MobileNetV2,
+                                   .last_layer = "layer_19",
+                                   .coarse_level = "Conv2d_",
+                                   .coarse_number = 20,
+                                   .has_padding = true};
 
 }  // namespace boxwright::backbones

@@ -107,6 +107,15 @@ BACKBONES = {
         INCEPTION,
         INCEPTION_LAYERS,
     ),
+    "timm_efficientnet": (
+        lambda folder: published(timm.create_model("tf_efficientnet_b0"), folder),
+        IMAGENET,
+        {
+            "stack_2/block_1/add": "blocks.2",
+            "stack_4/block_2/add": "blocks.4",
+            "stack_6/block_0/project_bn": "blocks.6",
+        },
+    ),
     "random_timm_inception_resnet": (
         lambda folder: pad_as_detector(saved(timm.create_model("inception_resnet_v2"), folder)),
         INCEPTION,

@@ -1,0 +1,110 @@
+"""EfficientDet, CenterNet and the other later families, through every command that treats them apart."""
+
+import re
+
+import pytest
+from jobs import EFFICIENTDET, FASTER_RCNN, FASTER_RCNN_FPN, center_net, optimizer, reduced
+from starting_weights import faster_rcnn, ssd, starting_from
+from tf_files import differing
+
+MODELS = {
+    "efficientdet": EFFICIENTDET,
+    "hourglass": center_net(),
+    "resnet_v2": center_net("resnet_v2_50"),
+    "mobilenet_v3": ssd("ssd_mobilenet_v3_small"),
+    "inception_v2": faster_rcnn("faster_rcnn_inception_v2"),
+    "faster_rcnn_fpn": FASTER_RCNN_FPN,
+}
+GENTLY = optimizer(rate=1e-5) + "train_config { batch_size: 2 }"
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_run_resumes_exactly_and_starts_alike_on_the_gpus_executor(job, name):
+    job.write(MODELS[name])
+    flags = ("--seed=5", "--eval_every_n=0", "--num_train_steps=1")
+    first = job.train(*flags, override=GENTLY).json
+    other = job.train(*flags, "--device=torch-cpu", run="torch", override=GENTLY).json
+    assert other["total_loss"] == pytest.approx(first["total_loss"], rel=2e-3)
+    job.train("--eval_every_n=0", "--num_train_steps=2", override=GENTLY)
+    unbroken = job.train("--seed=5", "--num_train_steps=2", run="unbroken", override=GENTLY)
+    assert unbroken.json["metrics"]["Loss/total_loss"] > 0
+    assert not differing(job.saved(), job.saved("unbroken"))
+
+
+def test_center_net_learns_and_names_its_losses_as_the_original_does(job):
+    job.write(center_net())
+    metrics = job.train("--num_train_steps=250", override=optimizer("adam", 2e-3)).json["metrics"]
+    assert metrics["DetectionBoxes_Precision/mAP@.50IOU"] > 0.9
+    parts = [metrics[f"Loss/{name}"] for name in ("object_center", "box/scale", "box/offset")]
+    assert metrics["Loss/total_loss"] == pytest.approx(sum(parts))
+
+
+@pytest.mark.parametrize(("name", "block"), [("efficientdet", "ssd"), ("hourglass", "center_net")])
+def test_other_classes_cannot_resume_but_can_be_fine_tuned(job, name, block):
+    job.write(MODELS[name]).train("--eval_every_n=0", override=GENTLY)
+    more = GENTLY + f"model {{ {block} {{ num_classes: 5 }} }}"
+    refusal = job.train("--num_train_steps=4", override=more, status=1).finding("checkpoint-classes")
+    assert "with num_classes 3, but the config now has 5" in refusal["message"]
+    tuned = job.train("--eval_every_n=0", run="tuned", override=more + starting_from("run", "detection"))
+    assert "Starting afresh: the heads" in tuned.stderr
+
+
+@pytest.mark.parametrize(
+    ("model", "fix"),
+    [
+        (center_net("hourglass_104", 192), "multiples of 128, such as 128 x 128 or 256 x 256"),
+        (center_net("resnet_v2_50", 100), "multiples of 32"),
+        (EFFICIENTDET.replace("height: 64", "height: 160"), "multiples of 64, such as 128 x 64 or 192 x 64"),
+    ],
+    ids=["hourglass", "resnet", "efficientdet"],
+)
+def test_a_size_that_does_not_halve_evenly_is_refused_with_those_that_do(job, model, fix):
+    assert fix in job.write(model).train(status=1).finding("config-value")["fix"]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [center_net("hourglass_52", 384), EFFICIENTDET.replace(": 64", ": 320")],
+    ids=["hourglass", "efficientdet"],
+)
+def test_plan_suggests_only_sizes_that_suit(job, model):
+    printed = (
+        job.write(model)
+        .boxwright("plan", job.config, "--config_override", "train_config { batch_size: 1 }", cwd=job.folder)
+        .stdout
+    )
+    assert int(re.search(r"height: (\d+)", printed)[1]) % 128 == 0
+
+
+def without(text, field):
+    """The text without every setting of this name."""
+    while start := re.search(rf"\b{field}\b\s*:?\s*(\{{|\S+)", text):
+        end, depth = start.end(), int(start[1] == "{")
+        while depth:
+            depth += {"{": 1, "}": -1}.get(text[end], 0)
+            end += 1
+        text = text[: start.start()] + text[end:]
+    return text
+
+
+def other_tasks(shared):
+    paths = sorted((shared / "corpus/configs").rglob("*.config"))
+    return [path for path in paths if re.search("mask_rcnn_(resnet|inception)|kpts|deepmac", path.name)]
+
+
+def test_a_config_for_masks_or_keypoints_passes_once_its_fixes_are_made(job, shared):
+    assert len(other_tasks(shared)) > 12
+    for path in other_tasks(shared):
+        text = reduced(path)
+        job.config.write_text(text)
+        errors = [one for one in job.train(status=1).json["findings"] if one["severity"] == "error"]
+        for error in errors:
+            assert "To train the boxes alone, remove it" in error["fix"], (path.name, error)
+            text = without(text, re.sub(r"\[\d+\]", "", error["message"].split()[0].split(".")[-1]))
+        job.config.write_text(text)
+        job.boxwright("check", job.config, "--allow=class-out-of-range", cwd=job.folder)
+
+
+def test_faster_rcnn_with_inception_v2_has_no_stride_8(job):
+    job.write(FASTER_RCNN.replace('resnet50_keras"', 'inception_v2" first_stage_features_stride: 8'))
+    assert job.train(status=1).finding("config-value")["fix"] == "Use 16."
