@@ -68,7 +68,21 @@ class ModelJudge {
     } else if (!WasReportedMissing(*weights)) {
       source_ = &files_.Weights(*weights, observer_);
       dialect_ = source_->dialect();
+      JudgePixels();
     }
+  }
+
+  void JudgePixels() {
+    const auto* center_net = std::get_if<CenterNetSettings>(&model_.detector);
+    if (center_net == nullptr || source_->is_tf2() ||
+        (!center_net->reverses_channels && center_net->scaling == PixelScaling()))
+      return;
+    findings_.push_back(
+        {Severity::kWarning, "weights-pixels", ModelPlace(job_, "feature_extractor"),
+         fmt::format("channel_means, channel_stds and bgr_ordering {} that {} expects",
+                     dialect_ == Dialect::kKeras ? "change the pixels" : "give way to the pixels",
+                     source_->name()),
+         "Remove them."});
   }
 
   void CompareWithWeights(const Network& network) {
@@ -117,7 +131,10 @@ class ModelJudge {
         {Severity::kWarning, "batch-of-one", job_.places.Of("train_config.batch_size"),
          "batch_size is 1 and batch norm is trained, so it normalises each photo by itself, and "
          "the model will detect far worse than its loss suggests",
-         "Raise batch_size to 8 or more. With starting weights, freeze_batchnorm: true helps too."});
+         fmt::format("Raise batch_size to 8 or more.{}",
+                     std::holds_alternative<SsdSettings>(model_.detector)
+                         ? " With starting weights, freeze_batchnorm: true helps too."
+                         : "")});
   }
 
   const Job& job_;

@@ -90,7 +90,7 @@ class FitJudge {
       Report(WorkerCount(), kWarning, "job-batch",
              fmt::format("leaves a worker {} of the batch_size of {}, too few for batch norm to learn well",
                          Counted(batch_ / count, "image"), batch_),
-             "Raise batch_size, use fewer workers, or set freeze_batchnorm: true.");
+             "Raise batch_size, use fewer workers, or in an SSD set freeze_batchnorm: true.");
     }
     if (const int64_t records = prepared_->survey.records; records < batch_) {
       Report(WorkerCount(), kWarning, "job-batch",

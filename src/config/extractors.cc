@@ -65,7 +65,8 @@ const Named kExtractors[] = {
 };
 
 // A name with one of these is another of the original's, and no misspelling.
-std::vector<std::string> MarksOfOthers(std::string_view detector) {
+std::vector<std::string> MarksOfOthers(std::string_view detector, const std::string& type) {
+  if (detector == "center_net" && type == "mobilenet_v2") return {type};
   if (detector == "center_net") return {"_18", "_34"};
   if (detector == "faster_rcnn") return {"nas", "mobilenet"};
   return {"inception_v3", "custom", "_ppn", "nas", "mobiledet", "edgetpu", "embedded"};
@@ -106,9 +107,8 @@ std::optional<Extractor> ReadExtractorType(const Section& feature_extractor, std
                              "Use " + Alternatives(names) + ".");
     return std::nullopt;
   }
-  return feature_extractor.RefuseName("type", type, names, MarksOfOthers(detector)).transform([&](int meant) {
-    return extractors[meant];
-  });
+  return feature_extractor.RefuseName("type", type, names, MarksOfOthers(detector, type))
+      .transform([&](int meant) { return extractors[meant]; });
 }
 
 }  // namespace boxwright::config

@@ -29,12 +29,15 @@ class CpuExecutor final : public Executor {
       : graph_(graph),
         losses_(request.losses),
         training_(request.training),
+        same_weights_(request.same_weights),
         resources_(resources),
         program_(cpu::Compile(graph, request, resources.tuning)),
         pass_{resources.pool, resources.workers} {}
 
   void Begin(std::span<const float> weights, PassRandom random) override {
     Require(std::ssize(weights) == graph_.flat_size(), "the weights do not fit the graph");
+    pass_.has_prepared_weights =
+        same_weights_ && resources_.user == this && next_step_ == program_.steps.size();
     if (std::ssize(resources_.arena.span()) < program_.arena_floats) GrowArena();
     for (Worker& worker : resources_.workers) worker.Reserve(program_.scratch);
     resources_.user = this;
@@ -167,6 +170,7 @@ class CpuExecutor final : public Executor {
   const Graph& graph_;
   std::vector<Value> losses_;
   bool training_;
+  bool same_weights_;
   Resources& resources_;
   Program program_;
   Pass pass_;

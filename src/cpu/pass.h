@@ -59,6 +59,7 @@ struct Pass {
   std::span<const float> weights;
   std::span<float> gradients;
   PassRandom random{Random(0)};
+  bool has_prepared_weights = false;  // The steps that prepare them find them as they left them.
 
   void ForEachPiece(int64_t count, const std::function<void(const Piece&)>& body) const {
     pool.ParallelFor(count, [&](int64_t index, int worker) { body({index, workers[worker]}); });

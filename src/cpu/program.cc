@@ -26,6 +26,7 @@ std::vector<StepNeeds> NeedsOf(const Request& request, const Program& program) {
                        .kept = step->kept.size,
                        .forward_workspace = step->forward_workspace.size,
                        .backward_workspace = step->workspace.size,
+                       .keeps_workspace = request.same_weights && step->PreparesWeights(),
                        .runs_backward = step->runs_backward(),
                        .work = step->Multiplications() + kCostOfMoving * size};
     for (int index = 0; index < std::ssize(step->inputs()); ++index) {

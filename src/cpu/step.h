@@ -41,6 +41,8 @@ class Step {
   virtual void Backward(const Pass&) {}
   // Whether Backward reads the values of an input, which must then be kept for it.
   virtual bool BackwardReads(int /*input*/) const { return false; }
+  // Whether its forward workspace holds only what it makes of the weights.
+  virtual bool PreparesWeights() const { return false; }
   // The most that it asks of a worker.
   virtual ScratchSizes Scratch() const { return {}; }
   // Roughly those of Forward, to judge what running it again would cost.

@@ -96,7 +96,7 @@ Runner::PassBytes Runner::Measure(Task task, int64_t images, Size size,
     if (shape.size() == 4) {
       bytes.pixels += fed;
     } else {
-      bytes.targets += 2 * fed;  // Matching and mining hold as much again.
+      bytes.targets += detector_.TargetCopies() * fed;
     }
   }
   return bytes;
@@ -105,6 +105,13 @@ Runner::PassBytes Runner::Measure(Task task, int64_t images, Size size,
 void Runner::LimitArena(std::optional<int64_t> bytes) {
   arena_limit_ = bytes;
   Release();
+}
+
+// Packing a small model's weights takes a good part of one photo's time. A large one's would take too much
+// room.
+void Runner::PromiseSameWeights() {
+  constexpr int64_t kMostFloats = 8 << 20;
+  same_weights_ = detector_.graph().flat_size() <= kMostFloats;
 }
 
 void Runner::Release() {
@@ -117,6 +124,7 @@ void Runner::Release() {
 Request Runner::RequestFor(Task task, int64_t images, Size size, std::optional<int64_t> arena_limit) const {
   Request request = detector_.MakeRequest(task, images, size);
   if (request.training) request.arena_limit = arena_limit;
+  request.same_weights = same_weights_ && task == Task::kDetect;
   return request;
 }
 

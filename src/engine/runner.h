@@ -48,6 +48,8 @@ class Runner {
   PassBytes Measure(Task task, int64_t images, Size size, std::optional<int64_t> arena_limit) const;
   // For the training passes from now on; see Request.
   void LimitArena(std::optional<int64_t> bytes);
+  // Every detection from now on is with the same weights.
+  void PromiseSameWeights();
   // Gives back the memory of the passes so far.
   void Release();
 
@@ -70,6 +72,7 @@ class Runner {
   Device& device_;
   ThreadPool& pool_;
   std::optional<int64_t> arena_limit_;
+  bool same_weights_ = false;
   std::list<Compiled> compiled_;  // The latest used first.
   std::vector<std::unique_ptr<Lane>> lanes_;
   bool lanes_hold_memory_ = false;  // Either they do or the runner's own device does.

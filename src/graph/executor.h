@@ -20,6 +20,8 @@ struct Request {
   // In training, values are dropped and computed again, which changes no result, to keep the arena within
   // this many bytes. If that cannot be done, the arena is as small as it can be made.
   std::optional<int64_t> arena_limit;
+  // In inference: every pass has the same weights, so what is made of them may be kept, in more memory.
+  bool same_weights = false;
 
   bool operator==(const Request&) const = default;
 };

@@ -42,6 +42,8 @@ void Timetable::Arrange() {
   for (int step = count - 1; step >= 0; --step) AddBackward(step);
   for (int step = 0; step < count; ++step) {
     if (steps_[step].is_result) actions_[step].output.last = now() - 1;
+    if (steps_[step].keeps_workspace)
+      actions_[step].workspace = {steps_[step].forward_workspace, 0, now() - 1};
   }
 }
 

@@ -20,6 +20,7 @@ struct StepNeeds {
   int64_t forward_workspace = 0;
   int64_t backward_workspace = 0;
 
+  bool keeps_workspace = false;  // Nothing else uses its forward workspace, from one pass to the next.
   bool runs_backward = false;
   bool is_result = false;  // Its output outlasts the pass.
   bool is_loss = false;    // Its gradient is there from the start of the way back.

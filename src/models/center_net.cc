@@ -74,6 +74,8 @@ class CenterNet final : public Detector {
 
   Size WindowUnit(Size) const override { return {kCenterStride, kCenterStride}; }
 
+  int TargetCopies() const override { return 1; }
+
   Request MakeRequest(Task task, int64_t images, Size size) const override {
     Request request = StartRequest(task, images, size);
     if (task != Task::kTrain) request.results.push_back(detections_);

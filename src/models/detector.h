@@ -65,6 +65,8 @@ class Detector {
 
   // For an input of this size: how many pixels make 1 in the graph's boxes.
   virtual Size WindowUnit(Size size) const = 0;
+  // How many times the size of what is fed its targets take. Matching and mining hold as much again.
+  virtual int TargetCopies() const { return 2; }
   virtual Request MakeRequest(Task task, int64_t images, Size size) const = 0;
   // The executor must be of MakeRequest's request, to which results may be added, and have begun a pass.
   virtual Outcome Forward(Task task, const Images& images, Executor& executor, ThreadPool& pool,

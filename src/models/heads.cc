@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "models/layers.h"
 
@@ -167,6 +168,11 @@ Predictions AddProposalHead(Network& network, const std::vector<Value>& maps,
                             const ProposalSettings& settings) {
   Hyperparams hyperparams = settings.hyperparams;
   hyperparams.activation = ActivationKind::kRelu6;  // The original's, whatever the config says.
+  if (std::optional<BatchNormSettings>& norm = hyperparams.batch_norm; norm && maps.size() > 1) {
+    // The original moves the shared statistics once for each level in turn. Our moves are added up.
+    const auto levels = static_cast<float>(maps.size());
+    norm->decay = 1 - (1 - std::pow(norm->decay, levels)) / levels;
+  }
   const std::string list = "model/_first_stage_box_predictor_first_conv";
   const UnitName shared = {LayerName::InSequential(list, 0, 0, "RPNConv", "Conv"),
                            LayerName::InSequential(list, 1, 1, "RPNBatchNorm", "Conv/BatchNorm")};

@@ -107,8 +107,9 @@ class Meter {
     const double images =
         std::min(std::max(work, kFirstWork) / whole, 1.0) * static_cast<double>(pass.images);
     const double share = std::min(images, 1.0);
-    const Batch batch = Repeated(real, std::max<int64_t>(static_cast<int64_t>(images), 1),
-                                 share < 1 ? Scaled(pace.typical, std::sqrt(share)) : pace.typical);
+    const Batch batch =
+        Repeated(real, std::max<int64_t>(static_cast<int64_t>(images), 1),
+                 share < 1 ? Scaled(pace.typical, std::sqrt(share), SideMultiple(job_.model)) : pace.typical);
     Rig rig(WithFewerProposals(job_.model, share), dialect_, machine_, prepared_.choices.record().pieces);
     FreezeVariables(job_.train, rig.detector());
     rig.runner().LimitArena(pass.arena_limit);

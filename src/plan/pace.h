@@ -28,7 +28,7 @@ std::optional<Paces> MeasurePaces(const Job& job, Preparation& prepared, const S
 std::optional<Paces> MeasurePacesBriefly(const Job& job, Preparation& prepared, const StartingPoint& start,
                                          const MachineOptions& machine, const Observer& observer);
 
-// With sides of `share` times their length, in steps that every network takes.
-Size Scaled(Size size, double share, int step = 32);
+// With sides of `share` times their length, as multiples of `step`.
+Size Scaled(Size size, double share, int step);
 
 }  // namespace boxwright::plan

@@ -43,7 +43,8 @@ Variant WithSmallerBackbone(Variant variant) {
   };
   const auto is_among = [&](const auto&... kinds) { return ((backbone.kind == &kinds) || ...); };
   using namespace backbones;  // NOLINT(google-build-using-namespace)
-  if (backbone.kind->has_padding && two_stages == nullptr) {
+  if (is_among(kMobileNetV1, kMobileNetV2, kMobileNetV3Small, kMobileNetV3Large) ||
+      (is_ssd && is_among(kInceptionV2))) {
     if (backbone.depth_multiplier >= 0.5F)
       variant.change = fmt::format("depth_multiplier: {}", backbone.depth_multiplier /= 2);
   } else if (is_among(kKerasResNet101)) {

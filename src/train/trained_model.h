@@ -19,6 +19,7 @@ class TrainedModel {
     observer.Report(rig_.Notes());
     RequireClassCount(checkpoint, rig_.detector().network(), job.model.num_classes);
     observer.Report(RestoreWeights(checkpoint, rig_.graph(), job.eval.use_moving_averages, weights_.span()));
+    rig_.runner().PromiseSameWeights();
   }
 
   Rig& rig() { return rig_; }

@@ -86,6 +86,7 @@ SLIM_CASES = {
     "mobilenet_v3_small": ("ssdlite_mobilenet_v3_small_320x320_coco", "full", THIN, EXPLICIT),
     "inception_v2": ("ssd_inception_v2_coco", "full"),
     "inception_v2_two_stages": ("faster_rcnn_inception_v2_coco", "full"),
+    "inception_v2_classifier": ("faster_rcnn_inception_v2_coco", "classification"),
     "inception_stride_8": (INCEPTION_TF1, "full"),
     "inception_stride_16_classifier": (INCEPTION_TF1, "classification", ("stride: 8", "stride: 16")),
 }

@@ -41,6 +41,25 @@ TEST_F(CpuExecutor, PassesRepeatExactlyWhileAnotherExecutorGrowsTheArena) {
   EXPECT_TRUE(RunPass(*first, small.request, small.Draw(0)) == expected);
 }
 
+TEST_F(CpuExecutor, WeightsThatArePromisedToStayAreKeptUntilTheArenaIsLent) {
+  Network net;
+  const Value x = net.Input({1, 6, 5, 19});
+  net.Fetch(
+      net.Conv(net.Relu(net.Apply(op::Add{}, {x, net.Bias(net.Conv(net.Relu(net.Conv(x, 7)), 19))})), 3));
+  const Numbers numbers = net.Draw(0);
+  const Outcome expected = RunOnce(net, numbers);
+  const auto other = Compile(net);
+  net.request.same_weights = true;
+  const auto executor = Compile(net);
+  for (int pass = 0; pass < 5; ++pass) {
+    EXPECT_TRUE(RunPass(*executor, net.request, numbers) == expected) << pass;
+    if (pass == 2) RunPass(*other, net.request, net.Draw(1));
+  }
+  Numbers broken = numbers;
+  std::ranges::fill(net.graph.variables().front().In(std::span(broken.weights)), 0.F);
+  EXPECT_TRUE(RunPass(*executor, net.request, broken) == expected);
+}
+
 TEST_F(CpuExecutor, BackwardAddsToTheGradients) {
   const Network net = Blocks(2, 5);
   const Numbers numbers = net.Draw(0);

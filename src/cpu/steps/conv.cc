@@ -87,10 +87,12 @@ Rows<const float> Conv::InputTile(const Piece& piece, const Gather& gather, Rang
 
 void Conv::ForwardWith(const Pass& pass, Rows<const float> weights) {
   const PackedMatrix packed(pass.arena + forward_workspace.offset, depth(), tuning().precision);
-  ForEachShare(pass, DivideUp(depth(), 2), [&](Range pairs) {
-    const Range rows = {2 * pairs.begin, std::min(2 * pairs.end, depth())};
-    packed.Set(rows, {0, out_}, Elements::Of(weights).From(rows.begin));
-  });
+  if (!pass.has_prepared_weights) {
+    ForEachShare(pass, DivideUp(depth(), 2), [&](Range pairs) {
+      const Range rows = {2 * pairs.begin, std::min(2 * pairs.end, depth())};
+      packed.Set(rows, {0, out_}, Elements::Of(weights).From(rows.begin));
+    });
+  }
   const bool in_place = forward_.IsIdentity() && input()->channels() == in_ && input()->IsReadInPlace();
   pass.ForEachPiece(tiling_.parts() * output_slices_.count(), [&](const Piece& piece) {
     const Range slice = output_slices_[piece.index % output_slices_.count()];

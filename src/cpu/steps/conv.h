@@ -21,6 +21,7 @@ class Conv : public Step {
   bool BackwardReads(int) const override { return learns(); }
   int64_t Multiplications() const final { return output().rows() * kernel_.size(); }
   ScratchSizes Scratch() const final;
+  bool PreparesWeights() const final { return true; }
 
  protected:
   // For a step that adds the convolution to something. Returns whether it has put that in `out`.

@@ -33,7 +33,7 @@ class ResidualConv final : public Conv {
       shifts_[c] = scale_ * affine.shift[c];
     }
     const Rows<float> folded = {pass.arena + forward_workspace.offset + forward_room_, extent_.channels};
-    Fold(pass, folded);
+    if (!pass.has_prepared_weights) Fold(pass, folded);
     ForwardWith(pass, folded);
   }
 

@@ -33,17 +33,25 @@ class SlimCheckpoint final : public WeightSource {
 
   Match Find(const Network& network, VariableId id) const override {
     const std::string key = KeyOf(network.origins[id]);
+    if (LacksGamma(key)) return {key, network.graph.variables()[id].shape};
     return {key, shapes_.contains(key) ? std::optional(shapes_.at(key)) : std::nullopt};
   }
 
   void Read(const Network& network, VariableId id, std::span<float> values) const override {
-    read_(KeyOf(network.origins[id]), values);
+    const std::string key = KeyOf(network.origins[id]);
+    LacksGamma(key) ? void(std::ranges::fill(values, 1.F)) : read_(key, values);
   }
 
   // A network's depth is part of its variables' names.
   std::optional<std::string> SurplusLayer(const Network&) const override { return std::nullopt; }
 
  private:
+  // Slim's Inception classifiers have batch norms without one, which is to have ones.
+  bool LacksGamma(const std::string& key) const {
+    return key.ends_with("/gamma") && !shapes_.contains(key) &&
+           shapes_.contains(key.substr(0, key.rfind('/')) + "/beta");
+  }
+
   std::string KeyOf(const Origin& origin) const {
     return holds_detector_ ? origin.tf1_name : SlimClassifierName(origin);
   }

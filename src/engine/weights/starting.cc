@@ -183,7 +183,7 @@ Finding Portability(const Network& network, const ModelSettings& model, std::str
   if (AgreesWithOriginal(network, model)) {
     return {Severity::kAdvice, "weights-portable", std::move(where),
             "the original builds the same network on TensorFlow 2, so it can use the result",
-            "There, the feature_extractor's type must end in _keras."};
+            "There, the feature_extractor's type must be a TensorFlow 2 name."};
   }
   return {Severity::kWarning, "weights-not-portable", std::move(where),
           "this needs a network that differs from TensorFlow 2's, so the original cannot use the result: it "

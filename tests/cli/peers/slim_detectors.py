@@ -30,9 +30,11 @@ from object_detection.builders import model_builder  # noqa: E402
 from object_detection.protos import pipeline_pb2  # noqa: E402
 
 
-def random_values(variable, rng):
+def random_values(variable, is_saved, rng):
     """Sizes that keep the image alive to the last layer."""
     shape, role = variable.shape.as_list(), variable.op.name.rsplit("/")[-1]
+    if role == "gamma" and not is_saved:
+        return np.ones(shape)
     if role in ("gamma", "moving_variance"):
         return rng.uniform(0.5, 1.5, shape)
     if len(shape) == 1:
@@ -100,10 +102,18 @@ def record(folder, rng):
     variables = tf.global_variables()
     # A classifier has no neck, but one that is there does no harm.
     saved = variables if is_detector else model.restore_map("classification")
+    if not is_detector and "InceptionV2" in variables[0].name:
+        saved = {
+            name: variable for name, variable in saved.items() if not name.endswith("gamma")
+        }  # As published.
     # Slim's own ResNets and Inception-ResNet were published in the first format, of one file.
     saver = tf.train.Saver(saved, write_version=1 if kind != "ssd" and not is_detector else 2)
     with tf.Session() as session:
-        values = {variable.initializer.inputs[1]: random_values(variable, rng) for variable in variables}
+        names = {variable.name for variable in (saved if is_detector else saved.values())}
+        values = {
+            variable.initializer.inputs[1]: random_values(variable, variable.name in names, rng)
+            for variable in variables
+        }
         session.run([variable.initializer for variable in variables], values)
         saver.save(session, str(folder / config.train_config.fine_tune_checkpoint), write_meta_graph=False)
         write_safetensors(folder / "expected.safetensors", session.run(outputs | {"pixels": pixels}))
