@@ -1,7 +1,7 @@
 # The program and the LibTorch plug-in are built apart, but hand each other C++ objects. So each holds a
 # hash of the sources that the plug-in is made from, and they work together only if the two are equal.
 
-set(BOXWRIGHT_PLUGIN_SOURCES base/* detection/* graph/* torch/*)
+set(BOXWRIGHT_PLUGIN_SOURCES base/* detection/* graph/* plugin/* torch/*)
 list(TRANSFORM BOXWRIGHT_PLUGIN_SOURCES PREPEND ${CMAKE_CURRENT_LIST_DIR}/../src/)
 
 if(CMAKE_SCRIPT_MODE_FILE)

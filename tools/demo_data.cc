@@ -14,6 +14,8 @@
 #include "formats/tfrecord.h"
 #include "imaging/codec.h"
 #include "storage/files.h"
+#include "storage/input_file.h"
+#include "storage/writers.h"
 
 namespace boxwright {
 namespace {

@@ -12,7 +12,7 @@
 #include "cli/commands.h"
 #include "cli/failure.h"
 #include "cli/json.h"
-#include "cpu/instruction_set.h"
+#include "cpu/kernels/instruction_set.h"
 #include "imaging/codec.h"
 #include "train/detecting.h"
 

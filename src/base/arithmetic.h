@@ -8,6 +8,10 @@ namespace boxwright {
 constexpr int64_t DivideUp(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
 constexpr int64_t RoundUp(int64_t value, int64_t multiple) { return DivideUp(value, multiple) * multiple; }
 
+inline constexpr int64_t kMiB = 1 << 20;
+// What is needed is shown rounded up, and what is allowed rounded down.
+constexpr int64_t MibNeeded(int64_t bytes) { return DivideUp(bytes, kMiB); }
+
 // A half-open range of indices.
 struct Range {
   int64_t begin = 0;

@@ -11,6 +11,7 @@
 #include "check/judge_model.h"
 #include "check/judge_schedule.h"
 #include "check/pictures.h"
+#include "storage/files.h"
 #include "train/machine.h"
 
 namespace boxwright {

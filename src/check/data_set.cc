@@ -10,6 +10,8 @@
 #include "base/random.h"
 #include "check/examine.h"
 #include "formats/bytes.h"
+#include "storage/files.h"
+#include "storage/input_file.h"
 
 namespace boxwright::check {
 namespace {

@@ -12,6 +12,7 @@
 #include "data/augment.h"
 #include "data/input_pipeline.h"
 #include "imaging/lazy_image.h"
+#include "storage/system/path.h"
 
 namespace boxwright::check {
 namespace {

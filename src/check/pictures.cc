@@ -12,6 +12,8 @@
 #include "formats/example.h"
 #include "imaging/codec.h"
 #include "imaging/drawing.h"
+#include "storage/files.h"
+#include "storage/writers.h"
 
 namespace boxwright::check {
 namespace {

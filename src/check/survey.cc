@@ -12,6 +12,7 @@
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "check/examine.h"
+#include "storage/cloud.h"
 
 namespace boxwright::check {
 namespace {

@@ -4,6 +4,8 @@
 
 #include "check/survey.h"
 #include "formats/bytes.h"
+#include "storage/input_file.h"
+#include "storage/writers.h"
 
 namespace boxwright {
 

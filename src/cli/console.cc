@@ -13,7 +13,7 @@
 
 #include "base/text.h"
 #include "cli/text.h"
-#include "storage/environment.h"
+#include "storage/system/environment.h"
 
 namespace boxwright::cli {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/overloaded.h"
 #include "base/shell_word.h"
-#include "storage/path.h"
+#include "storage/system/path.h"
 
 namespace boxwright::cli {
 namespace {

@@ -42,7 +42,7 @@ Json ToJson(const std::vector<DataSetSummary>& data_sets) {
 
 void AddDevice(const MachineOptions& machine, Json& document) {
   document["device"] = machine.DeviceName();
-  if (machine.gpu) document["peak_gpu_arrays_mib"] = DivideUp(machine.gpu->TakePeakBytes(), 1 << 20);
+  if (machine.gpu) document["peak_gpu_arrays_mib"] = MibNeeded(machine.gpu->TakePeakBytes());
 }
 
 Json ToJson(const TrainResult& result) {
@@ -50,11 +50,11 @@ Json ToJson(const TrainResult& result) {
           {"total_loss", OrNull(result.total_loss)},
           {"images_per_second", OrNull(result.images_per_second)},
           {"seconds_to_first_step", OrNull(result.seconds_to_first_step)},
-          {"peak_rss_mib", DivideUp(PeakResidentBytes(), 1 << 20)},
-          {"forecast_memory_mib", result.forecast_bytes >> 20},
+          {"peak_rss_mib", MibNeeded(PeakResidentBytes())},
+          {"forecast_memory_mib", MibNeeded(result.forecast_bytes)},
           {"rank", result.rank},
           {"workers", result.workers},
-          {"forecast_gpu_memory_mib", result.forecast_gpu_bytes >> 20},
+          {"forecast_gpu_memory_mib", MibNeeded(result.forecast_gpu_bytes)},
           {"micro_batch", result.micro_batch},
           {"precision", Name(result.precision)},
           {"instruction_set", result.instruction_set},

@@ -11,8 +11,6 @@
 namespace boxwright::cli {
 namespace {
 
-int64_t Mib(int64_t bytes) { return DivideUp(bytes, 1 << 20); }
-
 std::vector<std::pair<const char*, int64_t>> Parts(const MemoryUse& use) {
   return {{"program", use.program},         {"weights", use.weights}, {"optimizer", use.optimizer},
           {"activations", use.activations}, {"input", use.input},     {"evaluation", use.evaluation}};
@@ -22,12 +20,12 @@ std::string MemoryTable(const Plan& plan) {
   const MemoryPlan& memory = plan.forecast.memory;
   std::vector<Row> rows = {{plan.workers > 1 ? "Memory of each worker" : "Memory", "MiB"}};
   for (const auto& [name, bytes] : Parts(memory.use)) {
-    if (bytes > 0) rows.push_back({fmt::format("  {}", name), std::to_string(Mib(bytes))});
+    if (bytes > 0) rows.push_back({fmt::format("  {}", name), std::to_string(MibNeeded(bytes))});
   }
   if (memory.use.evaluation > 0) rows.back().front() += ", in place of the last two";
-  rows.push_back({"  peak", std::to_string(Mib(memory.use.peak()))});
+  rows.push_back({"  peak", std::to_string(MibNeeded(memory.use.peak()))});
   rows.push_back({"  allowed", std::to_string(memory.budget >> 20)});
-  if (memory.use.gpu > 0) rows.push_back({"  on the GPU", std::to_string(Mib(memory.use.gpu))});
+  if (memory.use.gpu > 0) rows.push_back({"  on the GPU", std::to_string(MibNeeded(memory.use.gpu))});
   std::string text = Table(rows);
   if (memory.pass.images < DivideUp(plan.batch_size, plan.workers))
     text += fmt::format("To fit, the batch of {} is run {} at a time.\n", plan.batch_size,
@@ -59,14 +57,14 @@ std::string AlternativesTable(const Plan& plan) {
   for (const auto& [change, forecast] : plan.alternatives) {
     rows.push_back({"  " + change, Duration(forecast.time.step),
                     forecast.time.total ? Duration(*forecast.time.total) : "n/a",
-                    std::to_string(Mib(forecast.memory.use.peak()))});
+                    std::to_string(MibNeeded(forecast.memory.use.peak()))});
   }
   return Table(rows);
 }
 
 Json ToJson(const Forecast& forecast) {
-  return {{"peak_memory_mib", Mib(forecast.memory.use.peak())},
-          {"gpu_memory_mib", Mib(forecast.memory.use.gpu)},
+  return {{"peak_memory_mib", MibNeeded(forecast.memory.use.peak())},
+          {"gpu_memory_mib", MibNeeded(forecast.memory.use.gpu)},
           {"micro_batch", forecast.memory.pass.images},
           {"seconds_per_step", forecast.time.step},
           {"total_seconds", OrNull(forecast.time.total)}};
@@ -94,7 +92,7 @@ std::string PlanTables(const Plan& plan) {
 Json ToJson(const Plan& plan) {
   const auto& [memory, time] = plan.forecast;
   Json json = ToJson(plan.forecast);
-  for (const auto& [name, bytes] : Parts(memory.use)) json["memory_mib"][name] = Mib(bytes);
+  for (const auto& [name, bytes] : Parts(memory.use)) json["memory_mib"][name] = MibNeeded(bytes);
   json.update({{"allowed_memory_mib", memory.budget >> 20},
                {"recomputed_share", memory.pass.recomputed},
                {"seconds_per_epoch", time.epoch},

@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "cli/arguments.h"
-#include "storage/files.h"
+#include "storage/input_file.h"
 
 namespace boxwright::cli {
 

@@ -8,7 +8,7 @@
 #include "cli/failure.h"
 #include "cli/signals.h"
 #include "cpu/tuning.h"
-#include "storage/environment.h"
+#include "storage/system/environment.h"
 #include "train/plugin.h"
 
 namespace boxwright::cli {

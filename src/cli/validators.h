@@ -9,7 +9,12 @@
 #include <limits>
 #include <map>
 #include <regex>
+#include <set>
+#include <sstream>
 #include <string>
+
+#include "base/error.h"
+#include "cli/arguments.h"
 
 namespace boxwright::cli {
 
@@ -70,6 +75,22 @@ inline CLI::Validator Seconds() {
         return std::string();
       },
       ""};
+}
+
+inline int64_t ParseBytes(const std::string& text, const std::string& flag) {
+  double number = 0;
+  std::string unit;
+  std::istringstream in(text);
+  in >> number >> unit;
+  unit = CLI::detail::to_lower(unit);
+  const size_t power = unit.empty() ? std::string::npos : std::string_view("kmgt").find(unit[0]);
+  const double bytes = std::ldexp(number, 10 * static_cast<int>(power + 1));
+  if (power == std::string::npos || !std::set<std::string>{"", "b", "i", "ib"}.contains(unit.substr(1)) ||
+      !in.eof() || !(bytes >= 1 && bytes < static_cast<double>(kLargest))) {
+    throw Error(std::string(kUsageCode), flag, fmt::format("\"{}\" is not a size", text),
+                "Write a number and a unit, such as 800M or 1.5G.");
+  }
+  return static_cast<int64_t>(bytes);
 }
 
 }  // namespace boxwright::cli

@@ -14,6 +14,7 @@
 #include "cloud/program.h"
 #include "config/nearest_path.h"
 #include "storage/files.h"
+#include "storage/input_file.h"
 
 namespace boxwright::cloud {
 namespace {

@@ -7,8 +7,9 @@
 #include <new>
 
 #include "base/error.h"
-#include "storage/environment.h"
+#include "storage/curl_handle.h"
 #include "storage/gcs/client.h"
+#include "storage/system/environment.h"
 
 namespace boxwright::cloud {
 namespace {
@@ -45,34 +46,21 @@ Endpoint::Endpoint(const std::string& region)
 Reply Endpoint::Call(const std::string& path, const std::optional<std::string>& body) {
   const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(
       curl_slist_append(nullptr, "Content-Type: application/json"), curl_slist_free_all);
-  const std::unique_ptr<CURL, void (*)(CURL*)> curl(curl_easy_init(), curl_easy_cleanup);
-  if (!curl || !headers) throw std::bad_alloc();
-  const auto set = [&](CURLoption option, auto value) {
-    Require(curl_easy_setopt(curl.get(), option, value) == CURLE_OK, "libcurl refuses an option");
-  };
+  if (!headers) throw std::bad_alloc();
+  CurlHandle curl(address_ + path, kConnectSeconds);
   Reply reply = {.was_sent = false};
-  set(CURLOPT_URL, (address_ + path).c_str());
-  set(CURLOPT_USERAGENT, "boxwright");
-  set(CURLOPT_PROTOCOLS_STR, is_googles_ ? "https" : "http,https");
-  set(CURLOPT_NOSIGNAL, 1L);
-  set(CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
-  set(CURLOPT_TIMEOUT, kCallSeconds);
-  set(CURLOPT_HTTPHEADER, headers.get());
-  set(CURLOPT_WRITEFUNCTION, &Receive);
-  set(CURLOPT_WRITEDATA, &reply.body);
-  set(CURLOPT_PREREQFUNCTION, &NoteSending);
-  set(CURLOPT_PREREQDATA, &reply.was_sent);
-  if (body) set(CURLOPT_POSTFIELDS, body->c_str());
-  if (const std::string file = CertificateFile(); !file.empty()) set(CURLOPT_CAINFO, file.c_str());
-  if (is_googles_) {
-    set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-    set(CURLOPT_XOAUTH2_BEARER, gcs::AccessToken(address_).c_str());
-  }
-  if (const CURLcode code = curl_easy_perform(curl.get()); code != CURLE_OK)
+  curl.Set(CURLOPT_PROTOCOLS_STR, is_googles_ ? "https" : "http,https");
+  curl.Set(CURLOPT_TIMEOUT, kCallSeconds);
+  curl.Set(CURLOPT_HTTPHEADER, headers.get());
+  curl.Set(CURLOPT_WRITEFUNCTION, &Receive);
+  curl.Set(CURLOPT_WRITEDATA, &reply.body);
+  curl.Set(CURLOPT_PREREQFUNCTION, &NoteSending);
+  curl.Set(CURLOPT_PREREQDATA, &reply.was_sent);
+  if (body) curl.Set(CURLOPT_POSTFIELDS, body->c_str());
+  if (is_googles_) curl.SetToken(gcs::AccessToken(address_));
+  if (const CURLcode code = curl.Perform(); code != CURLE_OK)
     return {0, curl_easy_strerror(code), reply.was_sent};
-  long status = 0;
-  curl_easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &status);
-  reply.status = static_cast<int>(status);
+  reply.status = curl.Status();
   return reply;
 }
 

@@ -12,7 +12,8 @@
 #include "cloud/program.h"
 #include "cloud/read_fields.h"
 #include "cloud/region.h"
-#include "storage/files.h"
+#include "storage/input_file.h"
+#include "storage/system/path.h"
 
 namespace boxwright::cloud {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "storage/path.h"
+#include "storage/system/path.h"
 
 namespace boxwright::cloud {
 

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "storage/path.h"
+#include "storage/system/path.h"
 
 namespace boxwright::cloud {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "base/spelling.h"
 #include "base/text.h"
-#include "storage/environment.h"
+#include "storage/system/environment.h"
 
 namespace boxwright::cloud {
 namespace {

@@ -7,7 +7,7 @@
 #include "cloud/digest.h"
 #include "cloud/named_files.h"
 #include "cloud/program.h"
-#include "storage/path.h"
+#include "storage/system/path.h"
 
 namespace boxwright::cloud {
 namespace {

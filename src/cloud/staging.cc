@@ -14,6 +14,8 @@
 #include "formats/single_file_checkpoint.h"
 #include "storage/files.h"
 #include "storage/hub.h"
+#include "storage/input_file.h"
+#include "storage/writers.h"
 
 namespace boxwright::cloud {
 namespace {
@@ -57,8 +59,7 @@ void ForEachPiece(const InputFile& file, const std::string& activity, Observer& 
   for (int64_t offset = 0; offset < file.size(); offset += kPieceBytes) {
     StopIfAsked(observer);
     if (offset > 0)
-      observer.Show(
-          {activity + " " + BaseName(file.path()), offset >> 20, DivideUp(file.size(), 1 << 20), "MiB"});
+      observer.Show({activity + " " + BaseName(file.path()), offset >> 20, MibNeeded(file.size()), "MiB"});
     take(file.Read(offset, std::min(kPieceBytes, file.size() - offset)));
   }
 }
@@ -132,8 +133,7 @@ void Send(const std::vector<Upload>& uploads, Observer& observer) {
   }
   if (!uploads.empty()) {
     observer.Say(fmt::format("Staged {} of {}, {} MiB; the others were there. The config is {}", files,
-                             Counted(std::ssize(uploads), "file"), DivideUp(bytes, 1 << 20),
-                             uploads.back().to));
+                             Counted(std::ssize(uploads), "file"), MibNeeded(bytes), uploads.back().to));
   }
 }
 

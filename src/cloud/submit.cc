@@ -12,7 +12,7 @@
 
 #include "base/stopwatch.h"
 #include "base/text.h"
-#include "storage/environment.h"
+#include "storage/system/environment.h"
 
 namespace boxwright::cloud {
 namespace {

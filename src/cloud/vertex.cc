@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "storage/path.h"
+#include "storage/system/path.h"
 
 namespace boxwright::cloud {
 namespace {

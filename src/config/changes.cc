@@ -4,7 +4,7 @@
 
 #include <sstream>
 
-#include "config/text_parser.h"
+#include "config/text/text_parser.h"
 
 namespace boxwright {
 namespace {

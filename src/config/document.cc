@@ -7,7 +7,7 @@
 
 #include "config/inert_settings.h"
 #include "config/proofreading/proofreader.h"
-#include "config/text_parser.h"
+#include "config/text/text_parser.h"
 
 namespace boxwright::config {
 namespace {

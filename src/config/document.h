@@ -6,9 +6,9 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "config/places.h"
 #include "config/proofreading/doubts.h"
 #include "config/section.h"
+#include "config/text/places.h"
 
 namespace boxwright::config {
 

@@ -11,7 +11,7 @@
 
 #include "base/spelling.h"
 #include "base/text.h"
-#include "config/places.h"
+#include "config/text/places.h"
 #include "storage/files.h"
 #include "storage/hub.h"
 

@@ -13,6 +13,7 @@
 #include "config/read_run.h"
 #include "config/saved_file.h"
 #include "storage/files.h"
+#include "storage/input_file.h"
 
 namespace boxwright {
 namespace config {

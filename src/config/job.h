@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "config/places.h"
+#include "config/text/places.h"
 #include "data/input_settings.h"
 #include "detection/label_map.h"
 #include "engine/settings.h"

@@ -7,8 +7,8 @@
 
 #include "base/text.h"
 #include "config/document.h"
-#include "config/schema.h"
-#include "storage/files.h"
+#include "config/text/schema.h"
+#include "storage/input_file.h"
 
 namespace boxwright {
 namespace {

@@ -5,8 +5,8 @@
 #include <regex>
 
 #include "config/inert_settings.h"
-#include "config/places.h"
 #include "config/read_optimizer.h"
+#include "config/text/places.h"
 
 namespace boxwright::config {
 namespace {

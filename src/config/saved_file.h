@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "storage/files.h"
+#include "storage/input_file.h"
 
 namespace boxwright {
 

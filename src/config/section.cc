@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "config/document.h"
 #include "config/proofreading/names.h"
-#include "config/schema.h"
+#include "config/text/schema.h"
 
 namespace boxwright::config {
 namespace {

@@ -19,6 +19,7 @@
 #include "formats/example.h"
 #include "imaging/codec.h"
 #include "imaging/lazy_image.h"
+#include "storage/files.h"
 
 namespace boxwright {
 namespace {

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "base/text.h"
-#include "storage/path.h"
+#include "storage/system/path.h"
 
 namespace boxwright {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/random.h"
 #include "base/tally.h"
-#include "storage/files.h"
+#include "storage/cloud.h"
 
 namespace boxwright {
 

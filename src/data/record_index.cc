@@ -10,6 +10,7 @@
 #include "formats/bytes.h"
 #include "formats/tfrecord.h"
 #include "storage/files.h"
+#include "storage/writers.h"
 
 namespace boxwright {
 namespace {
@@ -86,7 +87,7 @@ RecordIndex::File& RecordIndex::AddPlain(InputFile& stored, int64_t first_record
 
 InputFile RecordIndex::Open(const File& file) const {
   if (!file.unpacked) return InputFile(file.path);
-  return scratch_.value().Part(file.path, file.unpacked->begin, file.unpacked->size());
+  return {file.path, scratch_.value(), file.unpacked->begin, file.unpacked->size()};
 }
 
 const RecordIndex::File& RecordIndex::FileOf(int64_t number) const {

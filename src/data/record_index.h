@@ -9,7 +9,8 @@
 
 #include "base/arithmetic.h"
 #include "base/tally.h"
-#include "storage/files.h"
+#include "storage/input_file.h"
+#include "storage/system/scratch_file.h"
 
 namespace boxwright {
 

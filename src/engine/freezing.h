@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "engine/settings.h"
-#include "models/detector.h"
+#include "models/detectors/detector.h"
 
 namespace boxwright {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/collectives.h"
-#include "models/detector.h"
+#include "models/detectors/detector.h"
 
 namespace boxwright {
 

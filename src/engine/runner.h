@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "data/batch.h"
-#include "models/detector.h"
+#include "models/detectors/detector.h"
 
 namespace boxwright {
 

@@ -10,7 +10,9 @@
 #include "export/onnx.h"
 #include "export/saved_model.h"
 #include "storage/files.h"
+#include "storage/writers.h"
 #include "train/best_checkpoint.h"
+#include "train/divergence.h"
 #include "train/model_folder.h"
 #include "train/trained_model.h"
 
@@ -100,7 +102,7 @@ std::vector<std::string> Export(const Job& job, const std::string& config_path, 
   const CheckpointReader checkpoint(ChooseCheckpoint(options.model_dir, options.checkpoint, observer));
   if (IsFolder(options.model_dir)) observer.Report(CompareWithRun(job, options.model_dir));
   TrainedModel model(job, checkpoint, options.machine, observer);
-  if (!std::ranges::all_of(model.weights(), [](float weight) { return std::isfinite(weight); })) {
+  if (!AreFinite(model.weights())) {
     throw Error("weights-not-finite", checkpoint.prefix(), "some of its weights are NaN or infinite",
                 "Name an earlier checkpoint with --checkpoint.");
   }

@@ -7,7 +7,7 @@
 
 #include "graph/binding.h"
 #include "imaging/resizer.h"
-#include "models/detector.h"
+#include "models/detectors/detector.h"
 
 namespace boxwright::exporting {
 

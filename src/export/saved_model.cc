@@ -8,6 +8,7 @@
 #include "export/tensorflow_program.h"
 #include "formats/checkpoint_writer.h"
 #include "storage/files.h"
+#include "storage/writers.h"
 
 namespace boxwright::exporting {
 namespace {

@@ -8,6 +8,8 @@
 #include "base/error.h"
 #include "formats/bytes.h"
 #include "formats/table.h"
+#include "storage/files.h"
+#include "storage/writers.h"
 #include "tensorflow/checkpoint.pb.h"
 
 namespace boxwright {

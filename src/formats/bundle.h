@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "formats/checkpoint_entry.h"
-#include "storage/files.h"
+#include "storage/input_file.h"
 
 // A tensor bundle: tensors by key, in PREFIX.index and PREFIX.data-*. It knows of no object graph.
 

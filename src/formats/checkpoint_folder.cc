@@ -11,6 +11,8 @@
 #include "formats/bundle.h"
 #include "formats/unix_time.h"
 #include "storage/files.h"
+#include "storage/input_file.h"
+#include "storage/writers.h"
 #include "tensorflow/checkpoint.pb.h"
 
 namespace boxwright {

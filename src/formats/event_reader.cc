@@ -11,6 +11,8 @@
 #include "formats/bytes.h"
 #include "formats/checkpoint_entry.h"
 #include "formats/tfrecord.h"
+#include "storage/files.h"
+#include "storage/input_file.h"
 #include "tensorflow/event.pb.h"
 
 namespace boxwright {

@@ -8,6 +8,7 @@
 #include "formats/checkpoint_entry.h"
 #include "formats/tfrecord.h"
 #include "formats/unix_time.h"
+#include "storage/files.h"
 #include "tensorflow/event.pb.h"
 
 namespace boxwright {
@@ -71,12 +72,6 @@ void EventWriter::AddImage(std::string_view tag, int64_t step, Size size, std::s
   tensor.add_strings(std::to_string(size.height));
   tensor.add_strings(png_or_jpeg);
   tensor.mutable_shape()->add_dimensions()->set_size(tensor.strings_size());
-  Append(event);
-}
-
-void EventWriter::AddText(std::string_view tag, int64_t step, std::string_view text) {
-  tf::Event event;
-  AddValue(event, tag, step, "text", TensorType::kString).add_strings(text);
   Append(event);
 }
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "detection/box.h"
-#include "storage/files.h"
+#include "storage/writers.h"
 
 namespace boxwright {
 
@@ -23,7 +23,6 @@ class EventWriter {
   void AddScalar(std::string_view tag, int64_t step, float value);
   void AddImage(std::string_view tag, int64_t step, Size size, std::string_view png_or_jpeg);
   // TensorBoard shows it as Markdown.
-  void AddText(std::string_view tag, int64_t step, std::string_view text);
   // Returns once readers see all of it. In a bucket that otherwise takes a second.
   void Flush() { file_.Flush(); }
 

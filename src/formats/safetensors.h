@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "storage/files.h"
+#include "storage/input_file.h"
 
 namespace boxwright {
 

@@ -3,7 +3,7 @@
 #include <snappy.h>
 
 #include "formats/bytes.h"
-#include "storage/files.h"
+#include "storage/input_file.h"
 
 namespace boxwright {
 namespace {

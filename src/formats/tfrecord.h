@@ -5,7 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "storage/files.h"
+#include "storage/input_file.h"
+#include "storage/system/scratch_file.h"
+#include "storage/writers.h"
 
 // TFRecord files. Error codes: not-a-record-file, record-truncated, record-checksum, record-too-large.
 

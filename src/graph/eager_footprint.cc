@@ -21,7 +21,7 @@ int64_t Bytes(const EagerValue& value) { return WideBytes(value) / (value.narrow
 // LibTorch rounds pinned memory up to a power of two.
 int64_t Pinned(int64_t bytes) { return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(bytes))); }
 
-// What an op of src/torch/ops.cc takes beyond its inputs, its result and their gradients.
+// What an op of src/torch/ops takes beyond its inputs, its result and their gradients.
 struct Extra {
   int64_t forward = 0;
   int64_t backward = 0;

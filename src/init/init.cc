@@ -19,6 +19,7 @@
 #include "prepare/split.h"
 #include "storage/files.h"
 #include "storage/hub.h"
+#include "storage/writers.h"
 
 namespace boxwright {
 namespace {

@@ -102,7 +102,7 @@ Variant WithTwiceTheCores(Variant variant) {
 Variant WithMoreMemory(Variant variant, const MemoryPlan& memory) {
   if (memory.pass.recomputed == 0) return variant;
   variant.machine.memory_bytes = 2 * memory.budget * variant.machine.workers_here;
-  variant.change = fmt::format("--memory {}M", DivideUp(*variant.machine.memory_bytes, 1 << 20));
+  variant.change = fmt::format("--memory {}M", MibNeeded(*variant.machine.memory_bytes));
   return variant;
 }
 

@@ -12,7 +12,8 @@
 #include "formats/annotations/voc.h"
 #include "formats/annotations/yolo.h"
 #include "prepare/meter.h"
-#include "storage/files.h"
+#include "storage/input_file.h"
+#include "storage/system/path.h"
 
 namespace boxwright {
 namespace {

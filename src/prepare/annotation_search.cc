@@ -15,6 +15,7 @@
 #include "prepare/file_tree.h"
 #include "prepare/meter.h"
 #include "storage/files.h"
+#include "storage/input_file.h"
 
 namespace boxwright {
 namespace {

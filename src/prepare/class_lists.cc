@@ -10,6 +10,7 @@
 #include "formats/annotations/yolo.h"
 #include "prepare/file_tree.h"
 #include "storage/files.h"
+#include "storage/input_file.h"
 
 namespace boxwright {
 namespace {

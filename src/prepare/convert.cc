@@ -19,6 +19,7 @@
 #include "prepare/split.h"
 #include "prepare/staged_files.h"
 #include "storage/files.h"
+#include "storage/writers.h"
 
 namespace boxwright {
 namespace {

@@ -13,7 +13,8 @@
 #include "base/text.h"
 #include "formats/annotations/plain_text.h"
 #include "prepare/file_tree.h"
-#include "storage/files.h"
+#include "storage/input_file.h"
+#include "storage/system/path.h"
 
 namespace boxwright {
 namespace {

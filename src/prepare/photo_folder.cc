@@ -12,7 +12,7 @@
 
 #include "imaging/photo_files.h"
 #include "prepare/file_tree.h"
-#include "storage/path.h"
+#include "storage/system/path.h"
 
 namespace boxwright {
 namespace {

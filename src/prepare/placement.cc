@@ -13,7 +13,7 @@
 #include "imaging/photo_files.h"
 #include "imaging/transcode.h"
 #include "prepare/meter.h"
-#include "storage/files.h"
+#include "storage/input_file.h"
 
 namespace boxwright {
 namespace {

@@ -17,6 +17,8 @@
 #include "imaging/transcode.h"
 #include "prepare/meter.h"
 #include "storage/files.h"
+#include "storage/input_file.h"
+#include "storage/writers.h"
 
 namespace boxwright {
 namespace {

@@ -8,6 +8,7 @@
 
 #include "base/tally.h"
 #include "storage/files.h"
+#include "storage/writers.h"
 
 namespace boxwright {
 

@@ -36,7 +36,7 @@ Html Time(const Costs& costs) {
   return Card("Time", Duration(total), note, rows);
 }
 
-std::string Mebibytes(int64_t bytes) { return Grouped(DivideUp(bytes, 1 << 20)) + " MiB"; }
+std::string Mebibytes(int64_t bytes) { return Grouped(MibNeeded(bytes)) + " MiB"; }
 
 Html Memory(const Costs& costs) {
   int64_t most = costs.forecast_bytes;

@@ -6,6 +6,8 @@
 #include "base/error.h"
 #include "report/page.h"
 #include "storage/files.h"
+#include "storage/input_file.h"
+#include "storage/writers.h"
 
 template <typename T>
 struct nlohmann::adl_serializer<std::optional<T>> {

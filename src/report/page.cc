@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "report/sections.h"
 #include "report/style.h"
-#include "storage/path.h"
+#include "storage/system/path.h"
 
 namespace boxwright::report {
 namespace {

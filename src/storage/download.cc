@@ -6,13 +6,12 @@
 #include <array>
 #include <chrono>
 #include <exception>
-#include <memory>
 #include <thread>
 
 #include "base/error.h"
 #include "base/stopwatch.h"
-#include "storage/environment.h"
-#include "storage/files.h"
+#include "storage/curl_handle.h"
+#include "storage/writers.h"
 
 namespace boxwright {
 namespace {
@@ -33,38 +32,27 @@ std::string_view FixFor(CURLcode code) {
 class Transfer {
  public:
   Transfer(const std::string& url, const std::string& token, const std::string& path, Observer& observer)
-      : url_(url), observer_(observer), file_(path) {
-    if (!curl_) throw std::bad_alloc();
-    Set(CURLOPT_URL, url.c_str());
-    Set(CURLOPT_USERAGENT, "boxwright");
-    Set(CURLOPT_PROTOCOLS_STR, "http,https");
-    Set(CURLOPT_REDIR_PROTOCOLS_STR, url.starts_with("http:") ? "http,https" : "https");
-    Set(CURLOPT_FOLLOWLOCATION, 1L);
-    Set(CURLOPT_FAILONERROR, 1L);
-    Set(CURLOPT_NOSIGNAL, 1L);
-    Set(CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
-    Set(CURLOPT_LOW_SPEED_LIMIT, 1L);
-    Set(CURLOPT_LOW_SPEED_TIME, kStallSeconds);
-    Set(CURLOPT_ERRORBUFFER, detail_.data());
-    Set(CURLOPT_WRITEFUNCTION, &Transfer::Receive);
-    Set(CURLOPT_WRITEDATA, this);
-    Set(CURLOPT_NOPROGRESS, 0L);
-    Set(CURLOPT_XFERINFOFUNCTION, &Transfer::Watch);
-    Set(CURLOPT_XFERINFODATA, this);
-    if (!token.empty()) {
-      // libcurl withholds it once a redirect changes the host, port or scheme.
-      Set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-      Set(CURLOPT_XOAUTH2_BEARER, token.c_str());
-    }
-    SetIfGiven(CURLOPT_CAINFO, CertificateFile());
-    SetIfGiven(CURLOPT_CAPATH, FirstSetting({"SSL_CERT_DIR"}));
+      : url_(url), observer_(observer), file_(path), curl_(url, kConnectSeconds) {
+    curl_.Set(CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_.Set(CURLOPT_REDIR_PROTOCOLS_STR, url.starts_with("http:") ? "http,https" : "https");
+    curl_.Set(CURLOPT_FOLLOWLOCATION, 1L);
+    curl_.Set(CURLOPT_FAILONERROR, 1L);
+    curl_.Set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_.Set(CURLOPT_LOW_SPEED_TIME, kStallSeconds);
+    curl_.Set(CURLOPT_ERRORBUFFER, detail_.data());
+    curl_.Set(CURLOPT_WRITEFUNCTION, &Transfer::Receive);
+    curl_.Set(CURLOPT_WRITEDATA, this);
+    curl_.Set(CURLOPT_NOPROGRESS, 0L);
+    curl_.Set(CURLOPT_XFERINFOFUNCTION, &Transfer::Watch);
+    curl_.Set(CURLOPT_XFERINFODATA, this);
+    if (!token.empty()) curl_.SetToken(token);
   }
 
   void Run() {
-    code_ = curl_easy_perform(curl_.get());
+    code_ = curl_.Perform();
     if (write_failure_) std::rethrow_exception(write_failure_);
     Heed(observer_, url_);
-    curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &status_);
+    status_ = curl_.Status();
   }
 
   bool MayPass() const {
@@ -81,19 +69,10 @@ class Transfer {
                   std::string(FixFor(code_)));
     }
     if (status_ == kHttpOk) file_.Commit();
-    return static_cast<int>(status_);
+    return status_;
   }
 
  private:
-  template <typename T>
-  void Set(CURLoption option, T value) {
-    Require(curl_easy_setopt(curl_.get(), option, value) == CURLE_OK, "libcurl refuses an option");
-  }
-
-  void SetIfGiven(CURLoption option, const std::string& value) {
-    if (!value.empty()) Set(option, value.c_str());
-  }
-
   // An exception must not pass through libcurl.
   static size_t Receive(char* bytes, size_t, size_t count, void* self) {
     auto* transfer = static_cast<Transfer*>(self);
@@ -122,10 +101,10 @@ class Transfer {
   Observer& observer_;
   AtomicWriter file_;
   std::array<char, CURL_ERROR_SIZE> detail_ = {};
-  std::unique_ptr<CURL, void (*)(CURL*)> curl_{curl_easy_init(), curl_easy_cleanup};
+  CurlHandle curl_;
   std::exception_ptr write_failure_;
   CURLcode code_ = CURLE_OK;
-  long status_ = 0;
+  int status_ = 0;
   int64_t megabytes_ = 0;
   Stopwatch since_start_;
 };

@@ -7,8 +7,10 @@
 #include <thread>
 
 #include "base/error.h"
-#include "storage/environment.h"
 #include "storage/files.h"
+#include "storage/folder_lock.h"
+#include "storage/system/environment.h"
+#include "storage/writers.h"
 
 namespace boxwright {
 namespace {

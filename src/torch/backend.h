@@ -5,7 +5,7 @@
 #include <functional>
 #include <span>
 
-#include "torch/device.h"
+#include "plugin/device.h"
 
 namespace boxwright::libtorch {
 

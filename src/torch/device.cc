@@ -1,4 +1,4 @@
-#include "torch/device.h"
+#include "plugin/device.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "torch/entry_point.h"
+#include "plugin/entry_point.h"
 
 #include "fingerprint.h"
 

@@ -29,6 +29,16 @@ struct Pass {
   std::span<const float> OnHost(Value value) const;
 };
 
+// The result's elements in their order, in any shape, layout and type. An op that runs on the host gives
+// staging.
+struct Result {
+  Tensor on_device;
+  Tensor staged;
+};
+
+// With a row for each pixel or anchor.
+inline Tensor Table(const Tensor& tensor) { return tensor.view({-1, tensor.size(-1)}); }
+
 // One node of a pass, as its op sees it.
 class Step {
  public:

@@ -1,4 +1,4 @@
-#include "torch/transport.h"
+#include "plugin/transport.h"
 
 #include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>

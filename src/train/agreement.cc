@@ -1,6 +1,7 @@
 #include "train/agreement.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>
@@ -117,6 +118,30 @@ bool HaveDrifted(const TrainingState& state, Collectives& team) {
   double differing = primarys == ours ? 0 : 1;
   team.Sum(std::span(&differing, 1));
   return differing > 0;
+}
+
+RunRecord ChoicesFor(int rank, RunRecord primarys, std::optional<int64_t> memory_bytes) {
+  primarys.memory_bytes = memory_bytes.value_or(0);
+  if (primarys.workers() > rank) primarys.micro_batch = primarys.other_micro_batches[rank - 1];
+  return primarys;
+}
+
+Findings KeepInStep(TrainingState& state, const Graph& graph, Team& team) {
+  if (team.size() == 1 || !HaveDrifted(state, team)) return {};
+  ShareState(state, graph, team);
+  return {{Severity::kWarning, "workers-drifted", team.cluster().source,
+           "the workers' weights had come to differ, and were set to the primary's",
+           "Nothing is lost. For a run that repeats exactly, give all the same system."}};
+}
+
+std::vector<std::string> PhotosOfAll(const std::vector<std::string>& own, Team& team) {
+  std::vector<std::string> photos;
+  for (const std::string& text : team.Gather(fmt::to_string(fmt::join(own, std::string(1, '\0'))))) {
+    std::istringstream in(text);
+    for (std::string photo; std::getline(in, photo, '\0');) photos.push_back(photo);
+  }
+  if (!team.is_primary()) team.Finish(false);
+  return photos;
 }
 
 }  // namespace boxwright

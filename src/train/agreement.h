@@ -26,6 +26,8 @@ struct Briefing {
 
 void SendBriefing(const Briefing& briefing, Team& team);
 Briefing ReceiveBriefing(Team& team);
+// The primary's choices, as those of an earlier run for this worker to keep to.
+RunRecord ChoicesFor(int rank, RunRecord primarys, std::optional<int64_t> memory_bytes);
 // Sets other_micro_batches. Throws workers-disagree if a worker was told another seed or precision.
 void CompareChoices(RunRecord& record, Team& team);
 
@@ -33,5 +35,12 @@ void CompareChoices(RunRecord& record, Team& team);
 void ShareState(TrainingState& state, const Graph& graph, Collectives& team);
 // Whether any worker's weights differ from the primary's.
 bool HaveDrifted(const TrainingState& state, Collectives& team);
+// Shares the state again, with a warning, if they do. All apply the same gradients by the same
+// arithmetic, but for the learning rate, which the system's maths library computes.
+Findings KeepInStep(TrainingState& state, const Graph& graph, Team& team);
+
+// For a step that diverged. Only the primary returns, since only it knows the checkpoints. The others hear
+// its error.
+std::vector<std::string> PhotosOfAll(const std::vector<std::string>& own, Team& team);
 
 }  // namespace boxwright

@@ -9,6 +9,8 @@
 #include "engine/checkpoints.h"
 #include "formats/checkpoint_folder.h"
 #include "storage/files.h"
+#include "storage/input_file.h"
+#include "storage/writers.h"
 
 namespace boxwright {
 

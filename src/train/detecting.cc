@@ -8,12 +8,15 @@
 #include <set>
 #include <utility>
 
+#include "base/arithmetic.h"
 #include "engine/pictures.h"
 #include "imaging/codec.h"
 #include "imaging/lazy_image.h"
 #include "imaging/orientation.h"
 #include "imaging/photo_files.h"
 #include "storage/files.h"
+#include "storage/input_file.h"
+#include "storage/writers.h"
 #include "train/best_checkpoint.h"
 #include "train/memory_plan.h"
 #include "train/trained_model.h"
@@ -151,11 +154,11 @@ class Detecting::Queue {
                   (options_.out ? BytesToDecode(photo.encoded, path, Pixels(size)) + 3 * Pixels(size)
                                 : BytesToShrink(photo.encoded, path, shrink));
     if (photo.bytes <= Room()) return photo;
-    throw Error("out-of-memory", path,
-                fmt::format("the photo takes {} MiB, and the model leaves {}", DivideUp(photo.bytes, 1 << 20),
-                            Room() >> 20),
-                fmt::format("Give --memory {}M, or scale the photo down.",
-                            DivideUp(memory_.budget + 2 * photo.bytes, 1 << 20)));
+    throw Error(
+        "out-of-memory", path,
+        fmt::format("the photo takes {} MiB, and the model leaves {}", MibNeeded(photo.bytes), Room() >> 20),
+        fmt::format("Give --memory {}M, or scale the photo down.",
+                    MibNeeded(memory_.budget + 2 * photo.bytes)));
   }
 
   // A photo that cannot be decoded has no result, and a blank in its place.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -32,5 +34,9 @@ class DivergenceWatch {
   std::optional<double> first_loss_;
   int exploded_steps_ = 0;
 };
+
+inline bool AreFinite(std::span<const float> weights) {
+  return std::ranges::all_of(weights, [](float weight) { return std::isfinite(weight); });
+}
 
 }  // namespace boxwright

@@ -7,6 +7,7 @@
 
 #include "engine/pictures.h"
 #include "imaging/codec.h"
+#include "storage/system/path.h"
 
 namespace boxwright {
 namespace {

@@ -61,8 +61,8 @@ std::string ForecastLine(const TimeForecast& time) {
 }
 
 std::string MemoryLine(const MemoryPlan& plan, int threads, int workers) {
-  std::string line = fmt::format("Memory: about {} MiB of {}", plan.use.peak() >> 20, plan.budget >> 20);
-  if (plan.use.gpu > 0) line += fmt::format(", and {} MiB on the GPU", plan.use.gpu >> 20);
+  std::string line = fmt::format("Memory: about {} MiB of {}", MibNeeded(plan.use.peak()), plan.budget >> 20);
+  if (plan.use.gpu > 0) line += fmt::format(", and {} MiB on the GPU", MibNeeded(plan.use.gpu));
   if (workers > 1) line += " for each worker";
   if (plan.pass.readers < std::min<int64_t>(threads, plan.pass.images))
     line += fmt::format(", with photos decoded {} at a time", plan.pass.readers);

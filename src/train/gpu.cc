@@ -9,14 +9,13 @@
 
 #include "base/arithmetic.h"
 #include "graph/eager_footprint.h"
-#include "torch/device.h"
+#include "plugin/device.h"
 #include "train/machine.h"
 #include "train/plugin.h"
 
 namespace boxwright {
 namespace {
 
-constexpr int64_t kMiB = 1 << 20;
 // These five are allowances, not measurements.
 constexpr double kGapsBetweenArrays = 0.15;
 constexpr int64_t kWorkspaceBytes = 1024 * kMiB;  // cuDNN's, and the kernels that are loaded on first use.

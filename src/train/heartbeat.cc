@@ -9,9 +9,12 @@
 #include <mutex>
 #include <sstream>
 
+#include "base/arithmetic.h"
 #include "base/stopwatch.h"
 #include "base/tally.h"
 #include "storage/files.h"
+#include "storage/input_file.h"
+#include "storage/writers.h"
 #include "train/machine.h"
 
 namespace boxwright {
@@ -61,7 +64,7 @@ void Heartbeat::Beat(const std::stop_token& stop) const {
   std::optional<Note> last;
   for (Stopwatch since_written; !stop.stop_requested();
        never.wait_for(lock, stop, pause, [] { return false; })) {
-    const Note now = {step_, ResidentBytes() >> 20, forecast_bytes_ >> 20, AvailableBytes() >> 20,
+    const Note now = {step_, ResidentBytes() >> 20, MibNeeded(forecast_bytes_), AvailableBytes() >> 20,
                       OutOfMemoryKills()};
     if (last && !now.IsFarFrom(*last) && since_written.Seconds() < kMostSecondsBetweenNotes) continue;
     // If the disk is full, the next save says so.

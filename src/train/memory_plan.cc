@@ -16,7 +16,6 @@
 namespace boxwright {
 namespace {
 
-constexpr int64_t kMiB = 1 << 20;
 // Measured on Linux with glibc. The first holds the libraries, the config, and the buffers and pictures of
 // the files that are written; the second is for each node's names and its entries in a checkpoint.
 constexpr int64_t kProgramBytes = 30 * kMiB;
@@ -231,11 +230,11 @@ Error TooLarge(std::string_view doing, const Job& job, const Rig& rig, const Inp
   if (const std::optional<Gpu>& gpu = rig.gpu(); gpu && !FitsGpu(use, rig)) {
     return {"out-of-gpu-memory", "--gpu_memory",
             fmt::format("{} one image of {} x {} takes {} MiB of the GPU's memory, and {} has {}", doing,
-                        size.height, size.width, DivideUp(use.gpu, kMiB), gpu->name, gpu->budget / kMiB),
+                        size.height, size.width, MibNeeded(use.gpu), gpu->name, gpu->budget / kMiB),
             fmt::format("Use a GPU with more free memory, or {}, or give --device cpu.",
                         resize.empty() ? "a smaller model" : resize)};
   }
-  const int64_t needed = DivideUp(use.peak(), kMiB);
+  const int64_t needed = MibNeeded(use.peak());
   const int64_t fixed = use.program + use.weights + use.optimizer;
   std::vector<std::string> fixes = {fmt::format("Give --memory {}M on a machine that has it", needed)};
   const bool scoring_is_largest = use.evaluation > use.activations + use.input;
@@ -243,7 +242,7 @@ Error TooLarge(std::string_view doing, const Job& job, const Rig& rig, const Inp
   if (const int64_t decoding = input.MostBytes(1); decoding > use.peak() / 2) {
     fixes.push_back(fmt::format("shrink the largest photos: {} is {} x {}, and takes {} MiB to decode",
                                 input.stored_where, input.stored.height, input.stored.width,
-                                DivideUp(decoding, kMiB)));
+                                MibNeeded(decoding)));
   } else if (!resize.empty()) {
     fixes.push_back(resize);
   } else if (fixed < rig.budget() && std::holds_alternative<FasterRcnnSettings>(job.model.detector)) {
@@ -256,7 +255,7 @@ Error TooLarge(std::string_view doing, const Job& job, const Rig& rig, const Inp
           fmt::format("{} one image of {} x {} takes {} MiB, and there are {}; the program and the model's "
                       "variables take {}",
                       scoring_is_largest ? "scoring" : doing, size.height, size.width, needed,
-                      rig.budget() / kMiB, DivideUp(fixed, kMiB)),
+                      rig.budget() / kMiB, MibNeeded(fixed)),
           fmt::format("{}.", fmt::join(fixes, ", or "))};
 }
 

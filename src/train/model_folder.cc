@@ -9,6 +9,7 @@
 #include "config/changes.h"
 #include "config/saved_file.h"
 #include "storage/files.h"
+#include "storage/writers.h"
 
 namespace boxwright {
 namespace {

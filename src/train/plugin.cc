@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "fingerprint.h"
-#include "torch/entry_point.h"
+#include "plugin/entry_point.h"
 
 namespace boxwright {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "cpu/instruction_set.h"
+#include "cpu/kernels/instruction_set.h"
 #include "train/machine.h"
 
 namespace boxwright {

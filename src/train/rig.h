@@ -6,7 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
-#include "cpu/device.h"
+#include "cpu/executor/device.h"
 #include "engine/runner.h"
 #include "train/gpu.h"
 

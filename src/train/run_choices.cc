@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "cpu/instruction_set.h"
+#include "cpu/kernels/instruction_set.h"
 #include "train/memory_plan.h"
 
 namespace boxwright {

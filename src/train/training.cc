@@ -1,17 +1,14 @@
 #include "train/training.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include <algorithm>
-#include <cmath>
 #include <functional>
-#include <sstream>
 
 #include "data/part_reader.h"
 #include "data/record_checksum.h"
 #include "engine/trainer.h"
 #include "storage/files.h"
+#include "storage/folder_lock.h"
 #include "train/agreement.h"
 #include "train/divergence.h"
 #include "train/event_log.h"
@@ -41,13 +38,6 @@ class Unheard final : public Observer {
   void Show(const Progress&) override {}
   bool ShouldStop() const override { return false; }
 };
-
-// The primary's choices, as those of an earlier run for this worker to keep to.
-RunRecord ChoicesFor(int rank, RunRecord primarys, const MachineOptions& machine) {
-  primarys.memory_bytes = machine.memory_bytes.value_or(0);
-  if (primarys.workers() > rank) primarys.micro_batch = primarys.other_micro_batches[rank - 1];
-  return primarys;
-}
 
 class Run {
  public:
@@ -177,7 +167,8 @@ class Run {
       const std::optional<StepReport> report = Step();
       if (!report) break;
       ShowStep(*report, Clock() - start);
-      if (IsDone() || state_.step % kStepsBetweenComparisons == 0) KeepingSteps([&] { KeepInStep(); });
+      if (IsDone() || state_.step % kStepsBetweenComparisons == 0)
+        KeepingSteps([&] { observer_.Report(KeepInStep(state_, rig_.graph(), team_)); });
       const bool is_due =
           state_.step % options_.checkpoint_every_n == 0 || since_saved_.Seconds() > kMostSecondsBetweenSaves;
       if (IsDone() || (is_due && !watch_.is_exploding())) Save();
@@ -207,7 +198,7 @@ class Run {
     // A step that diverges spoils the state, which is then not saved.
     StepReport report = trainer_.FinishAndApply();
     if (const std::optional<Divergence> divergence = watch_.Judge(report, state_.step))
-      throw divergence->ToError(result_.checkpoint, saved_step_, PhotosOfAll(photos));
+      throw divergence->ToError(result_.checkpoint, saved_step_, PhotosOfAll(photos, team_));
     record_.position += record_.batch_size;
     return report;
   }
@@ -249,27 +240,6 @@ class Run {
       if (!watch_.is_exploding()) SaveIfChanged();
       throw;
     }
-  }
-
-  // All apply the same gradients by the same arithmetic, but for the learning rate, which the system's maths
-  // library computes.
-  void KeepInStep() {
-    if (team_.size() == 1 || !HaveDrifted(state_, team_)) return;
-    ShareState(state_, rig_.graph(), team_);
-    observer_.Report({{Severity::kWarning, "workers-drifted", team_.cluster().source,
-                       "the workers' weights had come to differ, and were set to the primary's",
-                       "Nothing is lost. For a run that repeats exactly, give all the same system."}});
-  }
-
-  // Only the primary returns, since only it knows the checkpoints. The others hear its error.
-  std::vector<std::string> PhotosOfAll(const std::vector<std::string>& own) {
-    std::vector<std::string> photos;
-    for (const std::string& text : team_.Gather(fmt::to_string(fmt::join(own, std::string(1, '\0'))))) {
-      std::istringstream in(text);
-      for (std::string photo; std::getline(in, photo, '\0');) photos.push_back(photo);
-    }
-    if (!team_.is_primary()) team_.Finish(false);
-    return photos;
   }
 
   // The first part meets fresh memory and is slow, so the forecast waits for the second, unless that is long.
@@ -354,7 +324,7 @@ class Run {
 
   void Save() {
     if (!team_.is_primary()) return;
-    if (!std::ranges::all_of(state_.weights.span(), [](float weight) { return std::isfinite(weight); })) {
+    if (!AreFinite(state_.weights.span())) {
       if (state_.step > 0)
         throw Divergence::NotFinite("model", state_.step).ToError(result_.checkpoint, saved_step_, {});
       throw Error("weights-not-finite", options_.config_path,
@@ -421,8 +391,9 @@ TrainResult Train(Job job, TrainOptions options, Team& team, Observer& observer,
   job.train_input.largest_photo = briefing.largest_photo;
   options.eval_every_n = 0;
   Unheard unheard;
-  Run run(job, options, team, observer, unheard,
-          StartingPoint(job, ChoicesFor(team.rank(), briefing.record, options.machine), unheard));
+  Run run(
+      job, options, team, observer, unheard,
+      StartingPoint(job, ChoicesFor(team.rank(), briefing.record, options.machine.memory_bytes), unheard));
   return std::move(run).Go();
 }
 

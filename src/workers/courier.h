@@ -4,7 +4,7 @@
 #include <mutex>
 #include <string>
 
-#include "torch/transport.h"
+#include "plugin/transport.h"
 #include "workers/roll.h"
 #include "workers/sockets.h"
 

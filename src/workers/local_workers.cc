@@ -12,7 +12,7 @@
 #include <filesystem>
 #include <sstream>
 
-#include "storage/environment.h"
+#include "storage/system/environment.h"
 
 namespace boxwright {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "storage/descriptor.h"
+#include "storage/system/descriptor.h"
 #include "workers/cluster.h"
 
 // Which addresses the workers listen on. Addresses are numeric.

@@ -97,7 +97,8 @@ def test_a_config_for_masks_or_keypoints_passes_once_its_fixes_are_made(job, sha
     for path in other_tasks(shared):
         text = reduced(path)
         job.config.write_text(text)
-        errors = [one for one in job.train(status=1).json["findings"] if one["severity"] == "error"]
+        findings = job.train("--allow=class-out-of-range", status=1).json["findings"]
+        errors = [one for one in findings if one["severity"] == "error"]
         for error in errors:
             assert "To train the boxes alone, remove it" in error["fix"], (path.name, error)
             text = without(text, re.sub(r"\[\d+\]", "", error["message"].split()[0].split(".")[-1]))

@@ -180,3 +180,29 @@ def test_an_instruction_set_holds_for_one_call(package, job):
     package.train(job.config, job.folder / "python")
     job.train()
     assert not differing(job.saved(), job.saved("python"))
+
+
+def test_a_locale_with_decimal_commas_changes_no_number(job, tmp_path):
+    (tmp_path / "numbers").write_text('LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\nEND LC_NUMERIC\n')
+    # It warns, with status 1, of the categories that are left out.
+    Program(Path("localedef"))("-c", "-i", tmp_path / "numbers", tmp_path / "comma", status=None)
+    script = """import boxwright, locale
+locale.setlocale(locale.LC_NUMERIC, "comma")
+boxwright.train("pipeline.config", "python")
+print(boxwright.plan("pipeline.config", time="0.5h", memory="1.5G")["allowed_memory_mib"], locale.str(1.5))"""
+    assert (
+        PYTHON("-c", script, cwd=job.folder, env=os.environ | {"LOCPATH": str(tmp_path)}).stdout
+        == "1536 1,5\n"
+    )
+    job.train()
+    assert not differing(job.saved(), job.saved("python"))
+
+
+def test_the_plug_in_is_looked_for_beside_the_library_and_not_beside_python(job):
+    script = """import boxwright
+boxwright.train("pipeline.config", "run", device="torch-cpu")
+print(open("/proc/self/maps").read())"""
+    loaded = {
+        Path(word).name: Path(word).parent for word in PYTHON("-c", script, cwd=job.folder).stdout.split()
+    }
+    assert loaded["libboxwright_torch.so"] == loaded["libboxwright.so"]

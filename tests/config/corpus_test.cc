@@ -8,10 +8,11 @@
 #include "config/document.h"
 #include "config/job.h"
 #include "config/label_map_file.h"
-#include "config/text_parser.h"
+#include "config/text/text_parser.h"
 #include "models/backbones/catalog.h"
 #include "storage/cloud.h"
 #include "storage/files.h"
+#include "storage/input_file.h"
 #include "support/errors.h"
 #include "support/files.h"
 

@@ -8,6 +8,8 @@
 #include "base/random.h"
 #include "config/job_fixture.h"
 #include "config/label_map_file.h"
+#include "storage/files.h"
+#include "storage/writers.h"
 
 namespace boxwright {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "config/job.h"
-#include "storage/files.h"
+#include "storage/writers.h"
 #include "support/errors.h"
 #include "support/files.h"
 

@@ -7,6 +7,7 @@
 #include "config/job_fixture.h"
 #include "config/label_map_file.h"
 #include "storage/files.h"
+#include "storage/writers.h"
 #include "support/errors.h"
 #include "support/files.h"
 

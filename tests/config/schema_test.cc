@@ -1,4 +1,4 @@
-#include "config/schema.h"
+#include "config/text/schema.h"
 
 #include <fmt/ranges.h>
 #include <gmock/gmock.h>

@@ -5,7 +5,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "cpu/device.h"
+#include "cpu/executor/device.h"
 
 namespace boxwright::testing {
 namespace {

@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "cpu/comparison.h"
-#include "cpu/device.h"
+#include "cpu/executor/device.h"
 
 namespace boxwright::testing {
 namespace {

@@ -1,4 +1,4 @@
-#include "cpu/instruction_set.h"
+#include "cpu/kernels/instruction_set.h"
 
 #include <gmock/gmock.h>
 

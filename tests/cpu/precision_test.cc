@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "cpu/comparison.h"
-#include "cpu/device.h"
+#include "cpu/executor/device.h"
 
 namespace boxwright::testing {
 namespace {

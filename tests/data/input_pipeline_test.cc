@@ -11,6 +11,8 @@
 #include "formats/tfrecord.h"
 #include "imaging/codec.h"
 #include "imaging/pictures.h"
+#include "storage/files.h"
+#include "storage/input_file.h"
 #include "support/errors.h"
 #include "support/files.h"
 

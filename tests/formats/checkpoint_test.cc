@@ -14,6 +14,8 @@
 #include "formats/damage.h"
 #include "formats/safetensors.h"
 #include "formats/table.h"
+#include "storage/files.h"
+#include "storage/writers.h"
 #include "support/child_process.h"
 #include "support/errors.h"
 #include "support/files.h"

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/random.h"
-#include "storage/files.h"
+#include "storage/input_file.h"
 
 namespace boxwright::testing {
 

@@ -8,6 +8,10 @@
 #include "formats/events.h"
 #include "formats/example.h"
 #include "formats/tfrecord.h"
+#include "storage/files.h"
+#include "storage/input_file.h"
+#include "storage/system/scratch_file.h"
+#include "storage/writers.h"
 #include "support/errors.h"
 #include "support/files.h"
 
@@ -139,7 +143,7 @@ std::string Unpacked(const std::string& bytes) {
   if (!IsCompressed(file)) return bytes;
   ScratchFile plain;
   Unpack(file, plain);
-  return plain.Part("", 0, plain.size()).Read(0, plain.size());
+  return InputFile("", plain, 0, plain.size()).Read(0, plain.size());
 }
 
 TEST(Records, CompressedFilesUnpackToThePlainOnes) {
@@ -243,7 +247,6 @@ TEST(Events, AreReadableAtOnceAndNeverJoinAnEarlierFile) {
   EventWriter writer(folder / "train");
   writer.AddScalar("Loss/total_loss", 100, 0.5F);
   writer.AddImage("photo", 100, {.height = 30, .width = 40}, "PNG");
-  writer.AddText("note", 100, "hello");
   const EventWriter second(folder / "train");
 
   const std::vector<std::string> files = Glob(folder / "train/events.out.tfevents.*.v2");
@@ -255,8 +258,7 @@ TEST(Events, AreReadableAtOnceAndNeverJoinAnEarlierFile) {
   EXPECT_THAT(ReadAll(files[0]),
               ElementsAre(HasSubstr(Field(3, "brain.Event:2")),
                           value("Loss/total_loss", "scalars", Field(5, FixedBytes(0.5F))),
-                          value("photo", "images", Field(8, "40") + Field(8, "30") + Field(8, "PNG")),
-                          value("note", "text", Field(8, "hello"))));
+                          value("photo", "images", Field(8, "40") + Field(8, "30") + Field(8, "PNG"))));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "formats/bytes.h"
+#include "storage/writers.h"
 #include "support/errors.h"
 #include "support/files.h"
 

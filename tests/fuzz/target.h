@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "storage/system/scratch_file.h"
 
 // Each file in targets/ defines Seeds and Run for one parser. by_libfuzzer.cc and by_seed.cc drive them.
 

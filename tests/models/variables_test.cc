@@ -7,8 +7,10 @@
 #include "config/job.h"
 #include "formats/checkpoint_reader.h"
 #include "formats/object_graph.h"
-#include "models/detector.h"
-#include "storage/files.h"
+#include "models/detectors/detector.h"
+#include "storage/input_file.h"
+#include "storage/system/path.h"
+#include "storage/writers.h"
 #include "support/files.h"
 
 namespace boxwright {

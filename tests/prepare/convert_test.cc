@@ -4,6 +4,7 @@
 
 #include "imaging/codec.h"
 #include "storage/files.h"
+#include "storage/writers.h"
 #include "support/errors.h"
 #include "support/files.h"
 #include "support/full_disk.h"

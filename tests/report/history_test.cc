@@ -7,6 +7,8 @@
 #include "formats/bytes.h"
 #include "formats/events.h"
 #include "formats/tfrecord.h"
+#include "storage/files.h"
+#include "storage/writers.h"
 #include "support/files.h"
 
 namespace boxwright::report {

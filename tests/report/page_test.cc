@@ -9,6 +9,7 @@
 #include "report/folder.h"
 #include "report/html.h"
 #include "storage/files.h"
+#include "storage/writers.h"
 #include "support/files.h"
 
 namespace boxwright::report {

@@ -7,6 +7,9 @@
 
 #include "base/random.h"
 #include "base/thread_pool.h"
+#include "storage/folder_lock.h"
+#include "storage/input_file.h"
+#include "storage/writers.h"
 #include "support/child_process.h"
 #include "support/errors.h"
 #include "support/files.h"

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "storage/files.h"
+#include "storage/writers.h"
 #include "support/errors.h"
 #include "support/files.h"
 #include "support/listener.h"

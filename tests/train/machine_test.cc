@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "storage/files.h"
+#include "storage/writers.h"
 #include "support/files.h"
 
 namespace boxwright {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "cpu/instruction_set.h"
+#include "cpu/kernels/instruction_set.h"
 
 namespace boxwright {
 namespace {

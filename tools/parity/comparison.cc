@@ -5,6 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "storage/system/path.h"
+
 namespace boxwright::parity {
 namespace {
 

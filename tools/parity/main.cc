@@ -9,8 +9,9 @@
 
 #include "base/error.h"
 #include "comparison.h"
-#include "cpu/instruction_set.h"
+#include "cpu/kernels/instruction_set.h"
 #include "printer.h"
+#include "storage/files.h"
 #include "train/rig.h"
 
 namespace boxwright::parity {

@@ -9,6 +9,7 @@
 #include "engine/trainer.h"
 #include "formats/checkpoint_folder.h"
 #include "graph/box_arrays.h"
+#include "storage/files.h"
 #include "train/rig.h"
 #include "variables.h"
 

@@ -12,6 +12,7 @@
 #include "engine/schedule.h"
 #include "graph/box_arrays.h"
 #include "imaging/codec.h"
+#include "storage/system/path.h"
 
 namespace boxwright::parity {
 namespace {

@@ -9,6 +9,8 @@
 
 #include "base/error.h"
 #include "formats/object_graph.h"
+#include "storage/input_file.h"
+#include "storage/system/path.h"
 
 namespace boxwright::parity {
 namespace {

@@ -6,6 +6,7 @@
 #include "engine/weights/open.h"
 #include "engine/weights/starting.h"
 #include "printer.h"
+#include "storage/system/path.h"
 #include "train/rig.h"
 
 // A case of starting weights: the config's fine_tune_checkpoint, and what its own library computes from it.

@@ -4,7 +4,7 @@
 
 #include "base/tally.h"
 #include "config/proofreading/statements.h"
-#include "config/schema.h"
+#include "config/text/schema.h"
 
 // Finds where the blocks of a text were meant to end. In the results each opening statement has its closing
 // one. Nesting beyond kMaxNesting throws config-syntax.

@@ -5,8 +5,8 @@
 #include <tuple>
 
 #include "base/spelling.h"
-#include "config/places.h"
 #include "config/proofreading/names.h"
+#include "config/text/places.h"
 
 namespace boxwright::config {
 namespace {

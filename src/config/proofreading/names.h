@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "config/schema.h"
+#include "config/text/schema.h"
 
 namespace boxwright::config {
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "config/proofreading/statements.h"
-#include "config/schema.h"
+#include "config/text/schema.h"
 
 namespace boxwright::config {
 

@@ -9,13 +9,13 @@
 
 #include "base/spelling.h"
 #include "base/text.h"
-#include "config/places.h"
 #include "config/proofreading/blocks.h"
 #include "config/proofreading/homes.h"
 #include "config/proofreading/names.h"
 #include "config/proofreading/other_files.h"
 #include "config/proofreading/values.h"
-#include "config/text_parser.h"
+#include "config/text/places.h"
+#include "config/text/text_parser.h"
 
 namespace boxwright::config {
 namespace {

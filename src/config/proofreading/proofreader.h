@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "config/proofreading/doubts.h"
-#include "config/schema.h"
-#include "config/source_text.h"
+#include "config/text/schema.h"
+#include "config/text/source_text.h"
 
 namespace boxwright::config {
 

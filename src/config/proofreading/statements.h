@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "config/source_text.h"
+#include "config/text/source_text.h"
 
 namespace boxwright::config {
 

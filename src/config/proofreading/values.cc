@@ -12,7 +12,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "config/proofreading/names.h"
-#include "config/text_parser.h"
+#include "config/text/text_parser.h"
 
 namespace boxwright::config {
 namespace {

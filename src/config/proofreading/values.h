@@ -4,7 +4,7 @@
 #include <string>
 
 #include "config/proofreading/statements.h"
-#include "config/schema.h"
+#include "config/text/schema.h"
 
 namespace boxwright::config {
 

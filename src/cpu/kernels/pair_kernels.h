@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/arithmetic.h"
-#include "cpu/instruction_set.h"
+#include "cpu/kernels/instruction_set.h"
 #include "cpu/kernels/product_kernels.h"
 
 // Products in bf16. Processors multiply these in pairs: two neighbours along k, the first in the low half of

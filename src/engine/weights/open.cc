@@ -9,6 +9,7 @@
 #include "formats/checkpoint_folder.h"
 #include "formats/safetensors.h"
 #include "formats/single_file_checkpoint.h"
+#include "storage/files.h"
 #include "storage/hub.h"
 
 namespace boxwright {

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "models/dialects.h"
+#include "models/detectors/dialects.h"
 
 namespace boxwright {
 namespace {

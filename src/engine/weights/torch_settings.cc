@@ -11,6 +11,7 @@
 #include "models/backbones/catalog.h"
 #include "storage/files.h"
 #include "storage/hub.h"
+#include "storage/input_file.h"
 
 namespace boxwright {
 namespace {

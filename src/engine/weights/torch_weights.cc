@@ -13,6 +13,7 @@
 #include "engine/weights/torch_layouts.h"
 #include "engine/weights/torch_settings.h"
 #include "formats/safetensors.h"
+#include "storage/system/path.h"
 
 namespace boxwright {
 namespace {

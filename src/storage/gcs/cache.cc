@@ -6,16 +6,16 @@
 #include <bit>
 #include <utility>
 
+#include "base/arithmetic.h"
 #include "base/random.h"
 #include "base/tally.h"
-#include "storage/environment.h"
 #include "storage/gcs/client.h"
 #include "storage/gcs/patience.h"
+#include "storage/system/environment.h"
 
 namespace boxwright::gcs {
 namespace {
 
-constexpr int64_t kMiB = 1 << 20;
 constexpr int64_t kMostOnDisk = 32768 * kMiB;
 constexpr int64_t kMostInMemory = 128 * kMiB;
 constexpr int64_t kMostWindow = 64 * kMiB;

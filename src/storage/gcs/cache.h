@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "base/arithmetic.h"
-#include "storage/files.h"
 #include "storage/gcs/address.h"
+#include "storage/system/scratch_file.h"
 
 namespace boxwright::gcs {
 

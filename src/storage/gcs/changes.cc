@@ -10,7 +10,7 @@
 
 #include "base/error.h"
 #include "storage/gcs/folders.h"
-#include "storage/path.h"
+#include "storage/system/path.h"
 
 namespace boxwright::gcs {
 namespace {

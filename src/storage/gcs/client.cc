@@ -18,8 +18,8 @@
 
 #include "base/error.h"
 #include "base/stopwatch.h"
-#include "storage/environment.h"
 #include "storage/gcs/patience.h"
+#include "storage/system/environment.h"
 
 namespace boxwright::gcs {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "storage/files.h"
 #include "storage/gcs/address.h"
+#include "storage/system/path.h"
 
 // A bucket has no folders, only names with slashes. A folder exists while a name starts with it.
 

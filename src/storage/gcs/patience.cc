@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "storage/environment.h"
+#include "storage/system/environment.h"
 
 namespace boxwright::gcs {
 namespace {

@@ -20,8 +20,6 @@ class Reader {
  public:
   explicit Reader(std::shared_ptr<const Pinned> object) : object_(std::move(object)) {}
 
-  const Version& version() const { return object_->version; }
-
   void Read(int64_t offset, std::span<char> out);
   void Prefetch(Range bytes) const { Cache::Get().Prefetch(object_, bytes); }
   void StopReadingAhead() { ahead_ = 0; }

@@ -9,6 +9,9 @@
 #include "formats/single_file_checkpoint.h"
 #include "formats/table.h"
 #include "fuzz/target.h"
+#include "storage/input_file.h"
+#include "storage/system/path.h"
+#include "storage/system/scratch_file.h"
 
 // The first part of the input names a layer of the format. The other parts are put in at that layer, under
 // checksums that match.

@@ -2,6 +2,7 @@
 
 #include "config/job.h"
 #include "fuzz/target.h"
+#include "storage/system/scratch_file.h"
 
 // The input is a config and, if it has a second part, an override.
 

@@ -4,6 +4,7 @@
 
 #include "base/tally.h"
 #include "fuzz/target.h"
+#include "storage/system/scratch_file.h"
 
 namespace boxwright::fuzz {
 

@@ -1,5 +1,6 @@
 #include "config/label_map_file.h"
 #include "fuzz/target.h"
+#include "storage/system/scratch_file.h"
 
 namespace boxwright::fuzz {
 

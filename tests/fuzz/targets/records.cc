@@ -6,6 +6,7 @@
 #include "formats/example.h"
 #include "formats/tfrecord.h"
 #include "fuzz/target.h"
+#include "storage/system/scratch_file.h"
 
 // The input is a file. If it has several parts, those after the first are payloads, which get checksums
 // that match, and are compressed unless the first is empty.

@@ -2,6 +2,7 @@
 
 #include "formats/bytes.h"
 #include "fuzz/target.h"
+#include "storage/system/scratch_file.h"
 
 // The input is a header and its values, or else a whole file.
 
