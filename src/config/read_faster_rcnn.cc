@@ -21,7 +21,7 @@ AnchorSettings ReadOneMap(const Section& model, const Section& features, FasterR
                     "is 8, which is built here, but which the original cannot run on TensorFlow 2",
                     "To share checkpoints with the original, use 16.");
   }
-  const GridAnchors anchors = ReadGridAnchors(model.Child(kAnchorField));
+  GridAnchors anchors = ReadGridAnchors(model.Child(kAnchorField));
   if (anchors.stride != Size{settings.stride, settings.stride}) {
     model.Report(
         Severity::kWarning, "config-anchor-stride", kAnchorField,
@@ -40,7 +40,7 @@ AnchorSettings ReadLevels(const Section& model, const Section& features, FasterR
   settings.neck_hyperparams = ReadHyperparams(features.Child("conv_hyperparams"));
   if (features.Bool("override_base_feature_extractor_hyperparams"))
     settings.backbone.hyperparams = settings.neck_hyperparams;
-  const MultiscaleAnchors anchors = ReadPyramidAnchors(model.Child(kAnchorField));
+  MultiscaleAnchors anchors = ReadPyramidAnchors(model.Child(kAnchorField));
   if (anchors.in_pixels &&
       (anchors.min_level != pyramid.min_level || anchors.max_level != pyramid.max_level)) {
     model.Reject(kAnchorField,

@@ -191,6 +191,7 @@ class Writer {
   // In int8 the parts must have the scale of the whole.
   int Write(const op::Concat&) {
     std::vector<int> parts;
+    parts.reserve(node().inputs.size());
     for (int i = 0; i < std::ssize(node().inputs); ++i) {
       parts.push_back(calibration_ ? Into(Spanning(builder_.ShapeOf(In(i)), ExtremesOf(step_->result)),
                                           Code::Quantize, {In(i)})

@@ -142,6 +142,9 @@ def reduced(config, side=64):
     two_stages = "first_stage_" in text
     halves_often = re.search("bifpn|hourglass", text)
     side = math.ceil(side / 128) * 128 if halves_often else side
+    if "hourglass" in text:
+        # Batch norms over the two values of a 1x1 map make the gradient overflow.
+        side = max(side, 256)
     values = {
         "input_path": '"test.record"',
         "label_map_path": '"labels.pbtxt"',

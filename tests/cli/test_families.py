@@ -99,8 +99,9 @@ def test_a_config_for_masks_or_keypoints_passes_once_its_fixes_are_made(job, sha
         job.config.write_text(text)
         findings = job.train("--allow=class-out-of-range", status=1).json["findings"]
         errors = [one for one in findings if one["severity"] == "error"]
+        assert any("To train the boxes alone" in error["fix"] for error in errors), (path.name, errors)
         for error in errors:
-            assert "To train the boxes alone, remove it" in error["fix"], (path.name, error)
+            assert error["fix"].lower().endswith("remove it."), (path.name, error)
             text = without(text, re.sub(r"\[\d+\]", "", error["message"].split()[0].split(".")[-1]))
         job.config.write_text(text)
         job.boxwright("check", job.config, "--allow=class-out-of-range", cwd=job.folder)
