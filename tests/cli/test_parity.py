@@ -92,6 +92,7 @@ FURTHER_FAMILIES = [
     "centernet_resnet_v1_50_fpn",
     "centernet_resnet_v2_50",
     "centernet_hourglass_32",
+    "centernet_hourglass_104",
     "centernet_mobilenet_v2_fpn",
     "faster_rcnn_resnet50_fpn",
 ]
