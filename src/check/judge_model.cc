@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/tally.h"
 #include "base/text.h"
@@ -30,6 +31,7 @@ class ModelJudge {
           dialect_ ? MakeDetector(model_, *dialect_) : MakeDetector(model_);
       Attempt([&] { CompareWithWeights(detector->network()); });
       JudgeBatchNorm(detector->graph());
+      JudgeMovingStatistics(detector->graph());
       Bind(detector->graph(), detector->MakeRequest(Task::kTrain, 1, LargestInput(model_.resizer, 1)));
       Append(FreezeVariables(job_.train, *detector), findings_);
     });
@@ -134,6 +136,30 @@ class ModelJudge {
          fmt::format("Raise batch_size to 8 or more.{}",
                      std::holds_alternative<SsdSettings>(model_.detector)
                          ? " With starting weights, freeze_batchnorm: true helps too."
+                         : "")});
+  }
+
+  void JudgeMovingStatistics(const Graph& graph) {
+    // A shorter run is a trial, whose scores nobody reads.
+    constexpr int64_t kLeastSteps = 100;
+    double decay = 0;
+    for (const Node& node : graph.nodes()) {
+      const auto* norm = std::get_if<op::BatchNorm>(&node.op);
+      if (norm != nullptr && norm->batch_statistics && norm->decay < 1)
+        decay = std::max<double>(decay, norm->decay);
+    }
+    const double stale = std::pow(decay, job_.train.steps);
+    if (job_.train.steps < kLeastSteps || stale < 0.5) return;
+    findings_.push_back(
+        {Severity::kWarning, "batch-norm-slow", job_.places.Of("train_config.num_steps"),
+         fmt::format("batch norm has a decay of {:.6g}, so after {} steps {:.0f}% of its moving statistics "
+                     "are those it "
+                     "began with, and the model may detect far worse than its loss suggests",
+                     decay, job_.train.steps, 100 * stale),
+         fmt::format("Train for {:.0f} steps or more.{}", std::ceil(3 / (1 - decay) / 1000 - 0.01) * 1000,
+                     std::holds_alternative<SsdSettings>(model_.detector)
+                         ? " Or set each batch_norm's decay to 0.9, with "
+                           "override_base_feature_extractor_hyperparams: true."
                          : "")});
   }
 

@@ -56,6 +56,10 @@ void ReadFeatures(const Section& ssd, const Extractor& extractor, const Resizer&
     backbone.explicit_padding = features.Bool("use_explicit_padding");
     settings.depthwise_neck = features.Bool("use_depthwise");
   }
+  if (backbone.explicit_padding && backbone.kind->refuses_explicit_padding) {
+    features.Reject("use_explicit_padding",
+                    "is true, with which the original pads each block of this backbone twice", "Remove it.");
+  }
   settings.pad_to_multiple = features.Int("pad_to_multiple", {1, 1024});
   if (extractor.neck == Extractor::Neck::kPlain) {
     settings.neck = ExtraMapsSettings{features.Int("num_layers", {2, 6})};

@@ -110,3 +110,22 @@ def test_a_config_for_masks_or_keypoints_passes_once_its_fixes_are_made(job, sha
 def test_faster_rcnn_with_inception_v2_has_no_stride_8(job):
     job.write(FASTER_RCNN.replace('resnet50_keras"', 'inception_v2" first_stage_features_stride: 8'))
     assert job.train(status=1).finding("config-value")["fix"] == "Use 16."
+
+
+def test_mobilenet_v3_has_no_explicit_padding(job):
+    padded = "model { ssd { feature_extractor { use_explicit_padding: true } } }"
+    refusal = job.write(MODELS["mobilenet_v3"]).train(override=padded, status=1).finding("config-value")
+    assert "use_explicit_padding" in refusal["message"]
+
+
+@pytest.mark.parametrize(
+    ("backbone", "steps", "warns"),
+    [("mobilenet_v2_fpn", 400, True), ("mobilenet_v2_fpn", 10000, False), ("hourglass_10", 400, False)],
+)
+def test_a_run_too_short_for_batch_norms_decay_is_warned_of(job, backbone, steps, warns):
+    job.write(center_net(backbone))
+    found = job.boxwright("check", job.config, f"--num_train_steps={steps}", "--json", cwd=job.folder).json[
+        "findings"
+    ]
+    fixes = [one["fix"] for one in found if one["code"] == "batch-norm-slow"]
+    assert fixes == ["Train for 10000 steps or more."] * warns

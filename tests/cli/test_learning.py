@@ -122,7 +122,7 @@ def test_efficientdet_learns_blood_cells(learn, shared):
         "zoo/tf2/ssd_efficientdet_d0_512x512_coco17_tpu-8",
         shared / "bench/data",
         "timm/tf_efficientnet_b0.ns_jft_in1k",
-        adam(300, 3e-3),
+        adam(600, 3e-3),
         side=256,
         num_classes=3,
         batch_size=4,
@@ -139,10 +139,10 @@ def test_center_net_learns_blood_cells(learn, shared):
     score = learn(
         "zoo/tf2/centernet_resnet101_v1_fpn_512x512_coco17_tpu-8",
         shared / "bench/data",
-        "timm/mobilenetv2_100.ra_in1k",
-        adam(400, 3e-3) + "model { center_net { use_depthwise: true } }",
+        override=adam(500, 3e-3) + "model { center_net { use_depthwise: true } }",
         side=224,
-        type='"mobilenet_v2_fpn"',
+        # Its batch norms alone keep up with so short a run.
+        type='"hourglass_20"',
         num_classes=3,
         batch_size=4,
     )

@@ -83,7 +83,7 @@ SLIM_CASES = {
     "resnet_stride_16": ("faster_rcnn_resnet50_coco", "full"),
     "resnet_stride_8_classifier": ("faster_rcnn_resnet101_atrous_coco", "classification"),
     "mobilenet_v3_large": ("ssdlite_mobilenet_v3_large_320x320_coco", "full"),
-    "mobilenet_v3_small": ("ssdlite_mobilenet_v3_small_320x320_coco", "full", THIN, EXPLICIT),
+    "mobilenet_v3_small": ("ssdlite_mobilenet_v3_small_320x320_coco", "full", THIN),
     "inception_v2": ("ssd_inception_v2_coco", "full"),
     "inception_v2_two_stages": ("faster_rcnn_inception_v2_coco", "full"),
     "inception_v2_classifier": ("faster_rcnn_inception_v2_coco", "classification"),

@@ -46,7 +46,8 @@ struct Backbone {
   bool has_stride_8 = true;
   bool has_widths = true;    // depth_multiplier applies.
   bool has_padding = false;  // use_explicit_padding and use_depthwise apply.
-  int side_multiple = 32;    // Of the images that a CenterNet on it can take.
+  bool refuses_explicit_padding = false;
+  int side_multiple = 32;  // Of the images that a CenterNet on it can take.
 };
 
 inline constexpr PixelScaling kPlusMinusOne = {{2 / 255.F, 2 / 255.F, 2 / 255.F}, {-1, -1, -1}};

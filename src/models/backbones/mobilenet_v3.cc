@@ -80,7 +80,8 @@ constexpr Backbone EndingIn(const char* last_layer) {
           .whole = MobileNetV3,
           .last_layer = last_layer,
           .is_in_tf2 = false,
-          .has_padding = true};
+          .has_padding = true,
+          .refuses_explicit_padding = true};
 }
 
 }  // namespace
