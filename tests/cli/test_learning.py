@@ -140,7 +140,7 @@ def test_center_net_learns_blood_cells(learn, shared):
         "zoo/tf2/centernet_resnet101_v1_fpn_512x512_coco17_tpu-8",
         shared / "bench/data",
         override=adam(500, 3e-3) + "model { center_net { use_depthwise: true } }",
-        side=224,
+        side=256,
         # Its batch norms alone keep up with so short a run.
         type='"hourglass_20"',
         num_classes=3,
