@@ -85,7 +85,9 @@ def test_without_a_network_the_job_learns_from_random_weights(boxwright, data, i
 def test_each_model_gets_a_config_that_is_sound(boxwright, data, init, tmp_path, model):
     data.fill("voc", 8)
     findings = [one for one in init("--model", model).json["findings"] if one["severity"] != "advice"]
-    assert [one["code"] for one in findings] == ["weights-not-downloaded"]
+    # From random weights its batch norms are trained, at a decay that no setting changes.
+    too_short = ["batch-norm-slow"] if "inception" in model else []
+    assert [one["code"] for one in findings] == ["weights-not-downloaded", *too_short]
     assert len((tmp_path / "job/pipeline.config").read_text().splitlines()) < 90
 
 

@@ -121,7 +121,7 @@ def test_a_tf1_network_says_whether_the_original_can_use_it(job, extractor, mult
         (
             lambda: to_safetensors(TENSORS | {"bn1.bias": TENSORS["fc.weight"]}),
             "checkpoint-mismatch",
-            "[10,256]",
+            "[256,10]",  # In our layout, as the shape beside it is.
         ),
         (lambda: to_safetensors({"vit.token": TENSORS["fc.weight"]}), "checkpoint-unsupported", "vit.token"),
         (lambda: WEIGHTS[:-4], "not-safetensors", "model.safetensors"),
