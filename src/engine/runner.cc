@@ -59,10 +59,12 @@ Outcome Runner::Infer(Task task, const Batch& batch, std::span<const float> weig
   if (!RunsInLanes(task, images.count())) return Forward(task, images, weights, random).outcome;
   if (!lanes_hold_memory_) Release();
   lanes_hold_memory_ = true;
-  std::vector<Outcome> parts(lanes_.size());
-  pool_.ParallelFor(std::ssize(lanes_), [&](int64_t lane, int) {
-    const Images part = PartOf(images, EvenPart(images.count(), std::ssize(lanes_), lane));
-    parts[lane] = lanes_[lane]->runner.Forward(task, part, weights, random.Fork(lane)).outcome;
+  // With the weights already packed, single images cost no more, and a slow core simply takes fewer.
+  const bool one_by_one = same_weights_ && task == Task::kDetect;
+  std::vector<Outcome> parts(one_by_one ? images.count() : std::ssize(lanes_));
+  pool_.ParallelFor(std::ssize(parts), [&](int64_t i, int thread) {
+    const Images part = PartOf(images, EvenPart(images.count(), std::ssize(parts), i));
+    parts[i] = lanes_[one_by_one ? thread : i]->runner.Forward(task, part, weights, random.Fork(i)).outcome;
   });
   Outcome whole;
   for (Outcome& part : parts) {
@@ -112,6 +114,7 @@ void Runner::LimitArena(std::optional<int64_t> bytes) {
 void Runner::PromiseSameWeights() {
   constexpr int64_t kMostFloats = 8 << 20;
   same_weights_ = detector_.graph().flat_size() <= kMostFloats;
+  for (const std::unique_ptr<Lane>& lane : lanes_) lane->runner.PromiseSameWeights();
 }
 
 void Runner::Release() {
