@@ -4,26 +4,41 @@ Run it on an idle machine, after `./run test`. It takes the folder of a trained 
 """
 
 import argparse
+import os
 import statistics
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from running import BOXWRIGHT, ROOT, SHARED, config_of, on_config, run
 from trainers import BENCH, peer_python
 
 PACKAGE = {"PYTHONPATH": str(ROOT / "build/installed/python")}
-MODEL, STEPS, ROUNDS = "ssd_mobilenet_v2", 12, 5
+MODEL, STEPS, ROUNDS = "ssd_mobilenet_v2", 8, 3
 TRAIN = f"""import boxwright, sys
-result = boxwright.train(*sys.argv[1:], [].append, num_train_steps={STEPS}, eval_every_n=0)
+result = boxwright.train(*sys.argv[1:], [].append, num_train_steps={STEPS}, eval_every_n=0, threads=1)
 print(result["images_per_second"])"""
 
 
-def training_ratio() -> float:
+def from_python() -> float:
     with tempfile.TemporaryDirectory() as folder:
-        ours = run([sys.executable, "-c", TRAIN, config_of(MODEL), folder], BENCH / "data", PACKAGE)
-    command = on_config("train", MODEL, f"--num_train_steps={STEPS}", "--eval_every_n=0")
-    return float(ours.json / command.json["images_per_second"])
+        return float(
+            run([sys.executable, "-c", TRAIN, config_of(MODEL), folder], BENCH / "data", PACKAGE).json
+        )
+
+
+def from_the_command() -> float:
+    flags = (f"--num_train_steps={STEPS}", "--eval_every_n=0", "--threads=1")
+    return float(on_config("train", MODEL, *flags).json["images_per_second"])
+
+
+def training_ratio() -> float:
+    """The two share one core, so that a change in the machine's speed meets both."""
+    core = {min(os.sched_getaffinity(0))}
+    with ThreadPoolExecutor(2, initializer=lambda: os.sched_setaffinity(0, core)) as pool:
+        python, command = pool.submit(from_python), pool.submit(from_the_command)
+    return python.result() / command.result()
 
 
 def main() -> None:

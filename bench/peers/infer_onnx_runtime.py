@@ -4,7 +4,6 @@ usage: infer_onnx_runtime.py EXPORT_FOLDER PHOTO_FOLDER
 """
 
 import importlib
-import itertools
 import os
 import statistics
 import sys
@@ -38,18 +37,27 @@ def main() -> None:
     folder, source = map(Path, sys.argv[1:])
     ort.disable_telemetry_events()
     some = [np.asarray(pillow.open(path)) for path in sorted(source.glob("*.jpg"))[:100]]
-    thousand = list(itertools.islice(itertools.cycle(some), 1000))
-    detector, alone = boxwright.Detector(folder, min_score=0), session(folder, 1)
-    for name, detect in (("Detector", detector.detect), ("ONNX Runtime", session(folder, CORES))):
-        times = [seconds(partial(detect, photo)) for photo in some * 2]
+    detector = boxwright.Detector(folder, min_score=0)
+    detects = {"Detector": detector.detect, "ONNX Runtime": session(folder, CORES)}
+    singles: dict[str, list[float]] = {name: [] for name in detects}
+    # They take short turns, so that a change in the machine's speed meets both.
+    for first in range(0, len(some), 5):
+        for name, detect in detects.items():
+            singles[name] += [seconds(partial(detect, photo)) for photo in some[first : first + 5] * 2]
+            time.sleep(0.3)  # For ONNX Runtime's threads to stop spinning.
+    for name, times in singles.items():
         print(
             f"{name}, one photo: {1000 * statistics.median(times):.1f} ms; the first {1000 * times[0]:.0f} ms"
         )
-    time.sleep(1)  # For ONNX Runtime's threads to stop spinning.
-    print(f"Detector, a thousand: {seconds(lambda: detector.detect_all(thousand)):.1f} s")
+    alone = session(folder, 1)
     with ThreadPoolExecutor(CORES) as pool:
-        taken = seconds(lambda: list(pool.map(alone, thousand)))
-    print(f"ONNX Runtime, a thousand, a photo on each core: {taken:.1f} s")
+        turns = [
+            (seconds(lambda: detector.detect_all(some)), seconds(lambda: list(pool.map(alone, some))))
+            for _ in range(10)
+        ]
+    ours, theirs = map(sum, zip(*turns, strict=True))
+    print(f"Detector, a thousand: {ours:.1f} s")
+    print(f"ONNX Runtime, a thousand, a photo on each core: {theirs:.1f} s")
 
 
 if __name__ == "__main__":
