@@ -81,7 +81,8 @@ void Submit(const CloudArguments& cloud, const cloud::CheckedJob& checked, Conso
 
 }  // namespace
 
-void RunCloudCommand(const Arguments& arguments, Console& console, Json& document, const Print& print) {
+std::string RunCloudCommand(const Arguments& arguments, Console& console, Json& document,
+                            const Print& print) {
   CloudArguments cloud = arguments.cloud.value();
   cloud.options.typed = RunArgumentsOf(arguments);
   if (const auto* check = std::get_if<CheckOptions>(&arguments.command)) cloud.options.out = check->out;
@@ -94,7 +95,7 @@ void RunCloudCommand(const Arguments& arguments, Console& console, Json& documen
       [](const std::vector<std::string>& words) { return RunArgumentsOf(ParseJobArguments(words)); },
       FlagsOfTrain()};
   const cloud::CheckedJob checked = CheckCloudJob(cloud.options, reader, console);
-  if (console.ShouldStop()) return;
+  if (console.ShouldStop()) return checked.model_dir;
   if (use == Use::kCheck) {
     ShowCheck(checked, console, document, print);
   } else if (use == Use::kPlan && checked.plan) {
@@ -113,6 +114,7 @@ void RunCloudCommand(const Arguments& arguments, Console& console, Json& documen
       console.Say("Stopped. No job was started or cancelled.");
     }
   }
+  return checked.model_dir;
 }
 
 }  // namespace boxwright::cli

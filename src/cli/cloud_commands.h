@@ -10,7 +10,8 @@
 namespace boxwright::cli {
 
 // check --job, plan --job and submit. The document is filled as far as the command gets.
-void RunCloudCommand(const Arguments& arguments, Console& console, Json& document,
-                     const std::function<void(const std::string&)>& print);
+// Returns the job's model folder.
+std::string RunCloudCommand(const Arguments& arguments, Console& console, Json& document,
+                            const std::function<void(const std::string&)>& print);
 
 }  // namespace boxwright::cli

@@ -75,8 +75,9 @@ class Command {
       console_.Report(arguments.findings);
     }
     if (arguments.cloud) {
-      RunCloudCommand(arguments, console_, document_, [this](const std::string& text) { Print(text); });
-      return;
+      const auto print = [this](const std::string& text) { Print(text); };
+      const std::string model_dir = RunCloudCommand(arguments, console_, document_, print);
+      return NameNext(NextCloudStep(arguments, model_dir));
     }
     cpu::Profile profile;
     std::visit(
@@ -95,8 +96,12 @@ class Command {
         },
         arguments.command);
     if (!profile.layers.empty() && !WasStartedByPrimary()) console_.Say(ProfileReport(profile));
+    NameNext(NextStep(arguments));
+  }
+
+  void NameNext(const std::string& step) {
     if (caller_ == nullptr && has_ended_well_ && !HasErrors(console_.findings()) && !console_.ShouldStop())
-      console_.Say("Next: " + NextStep(arguments));
+      console_.Say("Next: " + step);
   }
 
   void Fail(const Findings& findings) { console_.Report(findings); }

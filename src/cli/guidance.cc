@@ -86,4 +86,14 @@ std::string NextStep(const Arguments& arguments) {
       arguments.command);
 }
 
+std::string NextCloudStep(const Arguments& arguments, const std::string& model_dir) {
+  using Use = cloud::CloudOptions::Use;
+  const auto& [options, submit] = arguments.cloud.value();
+  if (options.use == Use::kDryRun) return "run it without --dry_run, to start the job";
+  if (options.use == Use::kCancel) return "run it with --again in place of --cancel, to start the job anew";
+  if (options.use == Use::kSubmit) return (submit.waits ? "" : "once it has ended, ") + Detecting(model_dir);
+  const std::string config = arguments.config_path.empty() ? "" : ShellWord(arguments.config_path) + " ";
+  return fmt::format("boxwright submit {}--job {} --dry_run", config, ShellWord(options.job_file));
+}
+
 }  // namespace boxwright::cli

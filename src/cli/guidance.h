@@ -11,7 +11,8 @@ namespace boxwright::cli {
 // For "" they are those of the whole program.
 std::string ExamplesOf(const std::string& command);
 
-// For a command that has ended well. It may be empty.
+// For a command that has ended well.
 std::string NextStep(const Arguments& arguments);
+std::string NextCloudStep(const Arguments& arguments, const std::string& model_dir);
 
 }  // namespace boxwright::cli

@@ -60,6 +60,16 @@ def test_a_dry_run_prints_the_request_and_touches_nothing(job, submit, service, 
     )
 
 
+def test_each_command_on_a_job_names_the_next(job, submit):
+    def last_line(*words):
+        return job.boxwright(*words, cwd=job.folder).stderr.splitlines()[-1]
+
+    checked = last_line("check", "pipeline.config", "--job=job.yaml")
+    assert checked == "Next: boxwright submit pipeline.config --job job.yaml --dry_run"
+    assert "without --dry_run" in last_line("submit", *FLAGS[:-1], "--dry_run")
+    assert "detect --model_dir gs://bucket/stage/model" in last_line("submit", *FLAGS[:-1])
+
+
 def test_what_is_sent_trains_elsewhere_as_it_does_here(job, submit, storage, tmp_path):
     """With starting weights, records of one name in two folders, and an override that extends a list."""
     job.train(run="start")
