@@ -66,6 +66,11 @@ MODELS = {
     "efficientdet": (EFFICIENTDET, SETTLED),
     "hourglass": (center_net(), briefly(60, 1e-3, "adam")),
     "resnet_v2": (center_net("resnet_v2_50"), UNTRAINED),
+    "center_resnet_fpn": (
+        center_net("resnet_v1_50_fpn"),
+        UNTRAINED + starting_from("hf://timm/resnet50.tv_in1k"),
+    ),
+    "center_mobilenet": (center_net("mobilenet_v2_fpn"), UNTRAINED),
 }
 # The model, a change to it, and the flags of `export`.
 QUICK = {
@@ -97,6 +102,8 @@ SLOW = {
     "mobilenet_v3": ("mobilenet_v3", "", ALL),
     "hourglass_padded": ("hourglass", resizer(PADDED, "center_net"), [BOTH]),
     "resnet_v2": ("resnet_v2", "", [BOTH]),
+    "center_resnet_fpn": ("center_resnet_fpn", "", [BOTH]),
+    "center_mobilenet": ("center_mobilenet", "", [BOTH]),
 }
 
 
