@@ -127,7 +127,7 @@ class Checker {
   void Draw(const std::string& folder) {
     MakeFolders(folder);
     int64_t drawn = 0;
-    for (DataSet* set : Sets()) drawn += DrawPictures(*set, job_.model.resizer, folder, pool_, observer_);
+    for (DataSet* set : Sets()) drawn += DrawPictures(*set, job_.model, folder, pool_, observer_);
     observer_.Say(fmt::format("Drew {} into {}.", Counted(drawn, "picture"), folder));
   }
 

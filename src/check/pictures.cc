@@ -12,6 +12,7 @@
 #include "formats/example.h"
 #include "imaging/codec.h"
 #include "imaging/drawing.h"
+#include "models/backbones/backbone.h"
 #include "storage/files.h"
 #include "storage/writers.h"
 
@@ -21,17 +22,19 @@ namespace {
 constexpr int64_t kSamples = 12;
 constexpr int kLargestSide = 1280;
 
-int64_t DrawSamples(const DataSet& set, const Resizer& resizer, const std::string& folder, ThreadPool& pool) {
+int64_t DrawSamples(const DataSet& set, const ModelSettings& model, const std::string& folder,
+                    ThreadPool& pool) {
+  const PixelScaling scaling = ScalingOf(model.backbone());
   std::vector<std::string> pictures;
   // What keeps records from being read has been reported.
   Tally().Attempt([&] {
-    InputPipeline pipeline(set.input(), resizer, {}, 0);
+    InputPipeline pipeline(set.input(), model.resizer, scaling, 0);
     Batch batch;
     for (int64_t position = 0; position < std::min(kSamples, pipeline.length().value_or(kSamples));
          ++position) {
       if (!Tally().Attempt([&] { pipeline.Read(position, 1, pool, batch); }) || batch.samples.empty())
         continue;
-      Image picture = batch.Picture(0, {});
+      Image picture = batch.Picture(0, scaling);
       DrawObjects(batch.samples[0].objects, set.input().label_map.value_or(LabelMap()), picture);
       pictures.push_back(EncodeJpeg(picture));
     }
@@ -63,14 +66,14 @@ Image AsStored(const RecordIndex::Record& record) {
 
 }  // namespace
 
-int64_t DrawPictures(DataSet& set, const Resizer& resizer, const std::string& folder, ThreadPool& pool,
+int64_t DrawPictures(DataSet& set, const ModelSettings& model, const std::string& folder, ThreadPool& pool,
                      const Observer& observer) {
   // Those of an earlier check would show faults that have been mended.
   const std::regex ours(set.name() + R"(-(sample-\d\d|record-\d+-[a-z-]+)\.jpg)");
   for (const std::string& name : ListFolder(folder)) {
     if (std::regex_match(name, ours)) Remove(JoinPath(folder, name));
   }
-  int64_t drawn = DrawSamples(set, resizer, folder, pool);
+  int64_t drawn = DrawSamples(set, model, folder, pool);
   for (const auto& [number, code] : set.survey().faulty) {
     if (observer.ShouldStop()) break;
     Image picture;

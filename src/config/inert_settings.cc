@@ -83,7 +83,8 @@ constexpr InertSetting kInertSettings[] = {
 constexpr std::string_view kOtherTasks =
     "MaskRCNNBoxPredictor.predict_instance_masks MaskRCNNBoxPredictor.predict_keypoints Ssd.mask_head_config "
     "CenterNet.keypoint_estimation_task CenterNet.mask_estimation_task CenterNet.densepose_estimation_task "
-    "CenterNet.deepmac_mask_estimation EvalConfig.parameterized_metric";
+    "CenterNet.deepmac_mask_estimation CenterNet.ObjectCenterParams.keypoint_weights_for_center "
+    "EvalConfig.parameterized_metric";
 
 bool Lists(std::string_view fields, std::string_view field) {
   const auto spaced = [](std::string_view text) { return " " + std::string(text) + " "; };

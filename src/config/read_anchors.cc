@@ -84,6 +84,11 @@ MultiscaleAnchors ReadPyramidAnchors(const Section& generator) {
 }
 
 BoxCoder ReadBoxCoder(const Section& section) {
+  if (section.Has("keypoint_box_coder")) {
+    section.Refuse("keypoint_box_coder", "",
+                   "Boxwright predicts no keypoints. To train the boxes alone, use faster_rcnn_box_coder.");
+    return {};
+  }
   const std::string kind = section.Choice({"faster_rcnn_box_coder"});
   if (kind.empty()) return {};
   const Section coder = section.Child(kind);

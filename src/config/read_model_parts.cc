@@ -68,7 +68,7 @@ Resizer ReadResizer(const Section& section) {
       chosen.Int("max_dimension", {static_cast<double>(resizer.min_dimension), kImageSide.high});
   resizer.pad_to_max_dimension = chosen.Bool("pad_to_max_dimension");
   if (resizer.pad_to_max_dimension && chosen.Has("per_channel_pad_value")) {
-    std::ranges::copy(chosen.Floats("per_channel_pad_value", {0, 255}, {3, 3}), resizer.pad_value.begin());
+    std::ranges::copy(chosen.Floats("per_channel_pad_value", {-255, 255}, {3, 3}), resizer.pad_value.begin());
   }
   return resizer;
 }
@@ -121,6 +121,9 @@ Hyperparams ReadHyperparams(const Section& section) {
   hyperparams.penalty = ReadPenalty(section.Child("regularizer"));
   hyperparams.activation = kActivations.at(section.Option("activation", {"NONE", "RELU", "RELU_6", "SWISH"}));
   hyperparams.force_use_bias = section.Bool("force_use_bias");
+  if (section.Has("sync_batch_norm"))
+    section.Refuse("sync_batch_norm", "",
+                   "Rename it to batch_norm. Each worker then uses its own statistics.");
   if (section.Has("batch_norm")) {
     const Section norm = section.Child("batch_norm");
     hyperparams.batch_norm = {.decay = norm.Float("decay", kFraction),

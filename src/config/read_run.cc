@@ -39,6 +39,8 @@ StartingWeights::Scope ReadScope(const Section& train_config) {
   if (train_config.Text("fine_tune_checkpoint_type").empty()) {
     return train_config.Bool("from_detection_checkpoint") ? kDetection : kClassification;
   }
+  // CenterNet's earlier name for it.
+  if (train_config.Text("fine_tune_checkpoint_type") == "fine_tune") return kDetection;
   constexpr std::array kScopes = {kClassification, kDetection, kFull};
   return kScopes.at(
       train_config.Option("fine_tune_checkpoint_type", {"classification", "detection", "full"}));

@@ -7,6 +7,7 @@
 #include "config/read_model.h"
 #include "config/read_model_parts.h"
 #include "models/backbones/backbone.h"
+#include "models/backbones/catalog.h"
 
 namespace boxwright::config {
 namespace {
@@ -26,6 +27,27 @@ BiFpnSettings ReadBiFpn(const Section& bifpn) {
            .depth = bifpn.Int("num_filters", kChannels)},
           bifpn.Int("num_iterations", {1, 32}),
           kBlends.at(bifpn.Option("combine_method", {"fast_attention", "attention", "weighted_sum", "sum"}))};
+}
+
+// What the original builds where the config has no bifpn block.
+BiFpnSettings UsualBiFpn(const Backbone* efficient_net) {
+  constexpr std::array kDepths = {64, 88, 112, 160, 224, 288, 384, 384};
+  constexpr std::array kRounds = {3, 4, 5, 6, 7, 7, 8, 8};
+  constexpr int kFirstWithSums = 6;
+  const auto size = efficient_net - backbones::kEfficientNets.data();
+  return {{.min_level = 3, .max_level = 7, .depth = kDepths.at(size)},
+          kRounds.at(size),
+          size < kFirstWithSums ? std::optional(BlendKind::kFastAttention) : std::nullopt};
+}
+
+void WarnOfPadding(const Section& ssd, const Resizer& resizer, const BackboneSettings& backbone) {
+  const auto is_a_level = [](float level) { return level > -1 && level < 256; };
+  if (std::ranges::all_of(resizer.PadColour(ScalingOf(backbone)), is_a_level)) return;
+  ssd.Child("image_resizer")
+      .Child("keep_aspect_ratio_resizer")
+      .Report(Severity::kWarning, "resizer-pad-value", "per_channel_pad_value",
+              "is beyond any colour, since an SSD pads the pixels once they are scaled, as in the original",
+              "Remove it, to pad with grey.");
 }
 
 void WarnOfResNetPyramid(const Section& features, const PyramidSettings& pyramid) {
@@ -71,7 +93,7 @@ void ReadFeatures(const Section& ssd, const Extractor& extractor, const Resizer&
     if (!backbone.kind->has_padding && extractor.dialect == Dialect::kKeras)
       WarnOfResNetPyramid(features, *settings.pyramid());
   } else {
-    settings.neck = ReadBiFpn(features.Child("bifpn"));
+    settings.neck = features.Has("bifpn") ? ReadBiFpn(features.Child("bifpn")) : UsualBiFpn(backbone.kind);
     top = settings.pyramid()->max_level;
     if (!backbone.train_batch_norm) {
       ssd.Report(Severity::kWarning, "config-original-differs", "freeze_batchnorm",
@@ -162,6 +184,7 @@ void ReadLosses(const Section& ssd, SsdSettings& settings) {
 SsdSettings ReadSsd(const Section& ssd, const Extractor& extractor, const Resizer& resizer) {
   SsdSettings settings;
   ReadFeatures(ssd, extractor, resizer, settings);
+  if (resizer.pads_after_scaling) WarnOfPadding(ssd, resizer, settings.backbone);
   settings.heads = ReadHeads(ssd.Child("box_predictor"));
   if (settings.pyramid() == nullptr && std::holds_alternative<SharedHeads>(settings.heads)) {
     ssd.Child("box_predictor")

@@ -29,7 +29,7 @@ void Batch::Reset(int count, Size image_size) {
 void Batch::Place(int index, LazyImage& photo, const Resizer& resizer, const PixelScaling& scaling) {
   samples[index].true_size = resizer.Resized(photo.size());
   photo.Resize(samples[index].true_size, resizer.method);
-  photo.Pad(size, 0, 0, resizer.pad_value);
+  photo.Pad(size, 0, 0, resizer.PadColour(scaling));
   photo.Render(scaling, pixels.data() + index * Pixels(size) * 3);
 }
 

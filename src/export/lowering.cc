@@ -68,7 +68,7 @@ class Lowering {
     const Tensor sides = ResizedSides(photo);
     Tensor map = p_.Resize(p_.Cast(p_.ToMap(photo), Type::kFloat), sides, resizer.method);
     if (resizer.kind == Resizer::Kind::kKeepAspectRatio && resizer.pad_to_max_dimension) {
-      const Tensor colour = ForEachChannel(resizer.pad_value);
+      const Tensor colour = ForEachChannel(resizer.PadColour(network.scaling));
       map = p_.Add(p_.Extend(p_.Sub(map, colour), p_.Sub(Sides(inference_.size), sides)), colour);
     }
     map = p_.Add(p_.Mul(map, ForEachChannel(network.scaling.scale)), ForEachChannel(network.scaling.offset));

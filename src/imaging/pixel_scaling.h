@@ -5,7 +5,7 @@
 namespace boxwright {
 
 // What a network reads: pixel * scale + offset for each of red, green and blue, where a pixel is
-// 0 to 255. Padding is added first, so it is scaled too.
+// 0 to 255.
 struct PixelScaling {
   std::array<float, 3> scale = {1, 1, 1};
   std::array<float, 3> offset = {0, 0, 0};

@@ -24,6 +24,14 @@ std::optional<Size> Resizer::FixedSize() const {
   return std::nullopt;
 }
 
+Colour Resizer::PadColour(const PixelScaling& scaling) const {
+  if (!pads_after_scaling) return pad_value;
+  Colour colour;
+  for (size_t c = 0; c < colour.size(); ++c)
+    colour[c] = (pad_value[c] - scaling.offset[c]) / scaling.scale[c];
+  return colour;
+}
+
 Size WithinSide(Size photo, int side) {
   if (std::max(photo.height, photo.width) <= side) return photo;
   return Resizer{.kind = Resizer::Kind::kKeepAspectRatio, .min_dimension = side, .max_dimension = side}

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "imaging/image.h"
+#include "imaging/pixel_scaling.h"
 
 namespace boxwright {
 
@@ -25,11 +26,14 @@ struct Resizer {
   int max_dimension = 1024;
   bool pad_to_max_dimension = false;
   Colour pad_value = {0, 0, 0};
+  bool pads_after_scaling = false;  // Then `pad_value` is what the network reads, and not a pixel.
 
   // The size of a photo after resizing, before padding.
   Size Resized(Size photo) const;
   // The size of every input, padding included; none if it depends on the photo.
   std::optional<Size> FixedSize() const;
+  // As a pixel, before scaling.
+  Colour PadColour(const PixelScaling& scaling) const;
 
   bool operator==(const Resizer&) const = default;
 };

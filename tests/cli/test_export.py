@@ -18,6 +18,7 @@ BOTH = "--format=saved_model,onnx"
 ALL = ("--format=saved_model,onnx,tflite", "--ssd_use_regular_nms", "--max_detections=40")
 KEEP_ASPECT = "keep_aspect_ratio_resizer { min_dimension: 60 max_dimension: 72 %s }"
 PADDED = KEEP_ASPECT % "pad_to_max_dimension: true per_channel_pad_value: [60, 130, 90]"
+PADDED_ONCE_SCALED = PADDED.replace("[60, 130, 90]", "[-0.5, 0.2, 0]")
 
 
 def resizer(settings, family="ssd"):
@@ -75,7 +76,7 @@ MODELS = {
 # The model, a change to it, and the flags of `export`.
 QUICK = {
     "ssd": ("ssd", "", ALL),
-    "padded": ("ssd", resizer(PADDED), [BOTH]),
+    "padded": ("ssd", resizer(PADDED_ONCE_SCALED), [BOTH]),
     "nearest": ("ssd", resizer("fixed_shape_resizer { resize_method: NEAREST_NEIGHBOR }"), [BOTH]),
     "area": ("ssd", resizer("fixed_shape_resizer { resize_method: AREA }"), []),
     "agnostic": ("ssd", suppression("use_class_agnostic_nms: true"), [BOTH]),

@@ -4,6 +4,8 @@ import re
 
 import pytest
 from jobs import EFFICIENTDET, FASTER_RCNN, FASTER_RCNN_FPN, center_net, optimizer, reduced
+from photos import draw_photo
+from PIL import Image
 from starting_weights import faster_rcnn, ssd, starting_from
 from tf_files import differing
 
@@ -129,3 +131,55 @@ def test_a_run_too_short_for_batch_norms_decay_is_warned_of(job, backbone, steps
     ]
     fixes = [one["fix"] for one in found if one["code"] == "batch-norm-slow"]
     assert fixes == ["Train for 10000 steps or more."] * warns
+
+
+def test_an_ssd_pads_once_the_pixels_are_scaled(job, trained):
+    """To a MobileNet 1 is white."""
+    flat = draw_photo(1).image.resize((64, 48))
+    square = Image.new("RGB", (64, 64), "white")
+    square.paste(flat)
+    flat.save(job.folder / "flat.png")
+    square.save(job.folder / "square.png")
+
+    def detect(value):
+        padding = f"pad_to_max_dimension: true per_channel_pad_value: {[value] * 3}"
+        resizer = f"keep_aspect_ratio_resizer {{ min_dimension: 64 max_dimension: 64 {padding} }}"
+        override = f"model {{ ssd {{ image_resizer {{ {resizer} }} }} }}"
+        return trained.detect(job.folder / "flat.png", job.folder / "square.png", override=override)
+
+    white = detect(1)
+    ours, by_hand = (image["detections"][0]["score"] for image in white.json["images"])
+    assert ours == pytest.approx(by_hand, abs=1e-5)
+    assert not white.findings("resizer-pad-value")
+    assert detect(255).finding("resizer-pad-value")
+
+
+def test_an_efficientdet_without_a_bifpn_block_has_the_originals(job):
+    model = EFFICIENTDET.replace(": 64", ": 128").replace("max_level: 6", "max_level: 7")
+    own = "bifpn { max_level: 7 num_iterations: 2 num_filters: 24 }"
+    assert own in model
+    for run, bifpn in (("absent", ""), ("written", "bifpn { num_iterations: 3 num_filters: 64 }")):
+        job.write(model.replace(own, bifpn))
+        job.train("--seed=5", "--eval_every_n=0", "--num_train_steps=1", run=run, override=GENTLY)
+    assert not differing(job.saved("absent"), job.saved("written"))
+
+
+def test_center_nets_earlier_name_for_fine_tuning_is_taken(job):
+    job.write(center_net()).train("--eval_every_n=0", override=GENTLY)
+    tuned = job.train("--eval_every_n=0", run="tuned", override=GENTLY + starting_from("run", "fine_tune"))
+    assert "Starting afresh: the heads" in tuned.stderr
+
+
+@pytest.mark.parametrize(
+    ("model", "old", "new", "fix"),
+    [
+        (EFFICIENTDET, "batch_norm {", "sync_batch_norm {", "Rename it to batch_norm"),
+        (EFFICIENTDET, "faster_rcnn_box_coder", "keypoint_box_coder", "To train the boxes alone"),
+        (center_net(), "max_box", "keypoint_weights_for_center: [1] max_box", "To train the boxes alone"),
+    ],
+    ids=["sync", "coder", "centre"],
+)
+def test_a_setting_that_is_not_built_has_a_fix_that_keeps_the_model(job, model, old, new, fix):
+    refusals = job.write(model.replace(old, new)).train(status=1).findings("config-not-built")
+    assert refusals
+    assert all(fix in refusal["fix"] for refusal in refusals)

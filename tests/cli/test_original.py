@@ -109,6 +109,10 @@ MERGING = "train_config { merge_multiple_label_boxes: true }"
 PADDED_SSD = SSD.replace("height: 64 width: 64", "height: 70 width: 90").replace(
     "num_layers: 3\n", "num_layers: 3 pad_to_multiple: 32\n"
 )
+SQUARE_SSD = SSD.replace(
+    "fixed_shape_resizer { height: 64 width: 64",
+    "keep_aspect_ratio_resizer { min_dimension: 80 max_dimension: 80 pad_to_max_dimension: true",
+)
 # The original pads no batch by itself, and its samplers must be left no choice.
 PADDED_FASTER_RCNN = FASTER_RCNN.replace(
     "max_dimension: 80", "max_dimension: 80 pad_to_max_dimension: true"
@@ -121,6 +125,7 @@ PADDED_FASTER_RCNN = FASTER_RCNN.replace(
     [
         pytest.param(SSD, optimizer("momentum", 0.002), id="ssd-momentum"),
         pytest.param(PADDED_SSD, optimizer("adam", 0.0002), id="padded-ssd-adam"),
+        pytest.param(SQUARE_SSD, optimizer("momentum", 0.002), id="square-ssd-momentum"),
         pytest.param(SSD, optimizer("rms_prop", 0.01) + MERGING, id="merging-ssd-rms_prop"),
         pytest.param(PADDED_FASTER_RCNN, optimizer("momentum", 1e-6), id="faster_rcnn-momentum"),
     ],

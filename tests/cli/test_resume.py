@@ -212,6 +212,16 @@ def test_changed_settings_are_named_and_not_saved_until_a_step_uses_them(job):
     assert (job.folder / "run/pipeline.config").read_text() == saved
 
 
+def test_another_kind_of_block_is_named_without_its_defaults(job):
+    job.train(*FLAGS)
+    padded = "keep_aspect_ratio_resizer { min_dimension: 64 max_dimension: 64 pad_to_max_dimension: true"
+    job.edit("fixed_shape_resizer { height: 64 width: 64", padded)
+    changes = job.evaluate().finding("model-changed")["message"]
+    assert changes.endswith(
+        "with: replaced: ssd.image_resizer.fixed_shape_resizer -> keep_aspect_ratio_resizer"
+    )
+
+
 def test_an_exported_models_folder_is_not_trained_into(job):
     (job.folder / "zoo/checkpoint").mkdir(parents=True)
     assert job.train(run="zoo", status=1).finding("checkpoint-in-model-dir")
