@@ -153,8 +153,7 @@ class ModelJudge {
     findings_.push_back(
         {Severity::kWarning, "batch-norm-slow", job_.places.Of("train_config.num_steps"),
          fmt::format("batch norm has a decay of {:.6g}, so after {} steps {:.0f}% of its moving statistics "
-                     "are those it "
-                     "began with, and the model may detect far worse than its loss suggests",
+                     "are those it began with, and the model may detect far worse than its loss suggests",
                      decay, job_.train.steps, 100 * stale),
          fmt::format("Train for {:.0f} steps or more.{}", std::ceil(3 / (1 - decay) / 1000 - 0.01) * 1000,
                      std::holds_alternative<SsdSettings>(model_.detector)

@@ -18,10 +18,9 @@ std::optional<ModelSettings> ReadModel(const Section& model) {
   }
   ModelSettings settings;
   settings.num_classes = detector.Int("num_classes", {1, 30000});
-  settings.resizer = ReadResizer(detector.Child("image_resizer"));
+  // The original's SSD, unlike its other detectors, scales the pixels before it resizes and pads.
+  settings.resizer = ReadResizer(detector.Child("image_resizer"), /*scales_first=*/kind == "ssd");
   if (kind == "ssd") {
-    // The original's SSD, unlike its other detectors, scales the pixels before it resizes and pads.
-    settings.resizer.pads_after_scaling = settings.resizer.pad_to_max_dimension;
     settings.detector = ReadSsd(detector, *extractor, settings.resizer);
   } else if (kind == "faster_rcnn") {
     settings.detector = ReadFasterRcnn(detector, *extractor);

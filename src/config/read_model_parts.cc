@@ -51,7 +51,7 @@ Penalty ReadPenalty(const Section& regularizer) {
 
 }  // namespace
 
-Resizer ReadResizer(const Section& section) {
+Resizer ReadResizer(const Section& section, bool scales_first) {
   Resizer resizer;
   const std::string kind = section.Choice({"fixed_shape_resizer", "keep_aspect_ratio_resizer"});
   if (kind.empty())
@@ -67,8 +67,10 @@ Resizer ReadResizer(const Section& section) {
   resizer.max_dimension =
       chosen.Int("max_dimension", {static_cast<double>(resizer.min_dimension), kImageSide.high});
   resizer.pad_to_max_dimension = chosen.Bool("pad_to_max_dimension");
+  resizer.pads_after_scaling = scales_first && resizer.pad_to_max_dimension;
   if (resizer.pad_to_max_dimension && chosen.Has("per_channel_pad_value")) {
-    std::ranges::copy(chosen.Floats("per_channel_pad_value", {-255, 255}, {3, 3}), resizer.pad_value.begin());
+    const Bounds levels = {scales_first ? -255.0 : 0.0, 255};
+    std::ranges::copy(chosen.Floats("per_channel_pad_value", levels, {3, 3}), resizer.pad_value.begin());
   }
   return resizer;
 }

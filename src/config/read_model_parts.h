@@ -13,7 +13,7 @@ inline constexpr Bounds kChannels = {1, 8192};
 inline constexpr Bounds kKernelSize = {1, 15};
 inline constexpr Bounds kBoxCount = {1, 100000};
 
-Resizer ReadResizer(const Section& section);
+Resizer ReadResizer(const Section& section, bool scales_first);
 
 // Where maps are doubled and added to finer ones, their sizes must agree.
 struct Halving {

@@ -154,6 +154,12 @@ def test_an_ssd_pads_once_the_pixels_are_scaled(job, trained):
     assert detect(255).finding("resizer-pad-value")
 
 
+def test_a_detector_that_pads_pixels_takes_no_negative_level(job):
+    padding = "pad_to_max_dimension: true per_channel_pad_value: [-1, 0, 0]"
+    job.write(FASTER_RCNN.replace("max_dimension: 80", f"max_dimension: 80 {padding}"))
+    assert "per_channel_pad_value" in job.train(status=1).finding("config-value")["message"]
+
+
 def test_an_efficientdet_without_a_bifpn_block_has_the_originals(job):
     model = EFFICIENTDET.replace(": 64", ": 128").replace("max_level: 6", "max_level: 7")
     own = "bifpn { max_level: 7 num_iterations: 2 num_filters: 24 }"
