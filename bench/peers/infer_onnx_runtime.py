@@ -4,6 +4,7 @@ usage: infer_onnx_runtime.py EXPORT_FOLDER PHOTO_FOLDER
 """
 
 import importlib
+import itertools
 import os
 import statistics
 import sys
@@ -36,7 +37,8 @@ def session(folder: Path, threads: int) -> Callable[[Any], object]:
 def main() -> None:
     folder, source = map(Path, sys.argv[1:])
     ort.disable_telemetry_events()
-    some = [np.asarray(pillow.open(path)) for path in sorted(source.glob("*.jpg"))[:100]]
+    paths = itertools.islice(itertools.cycle(sorted(source.glob("*.jpg"))), 100)
+    some = [np.asarray(pillow.open(path)) for path in paths]
     detector = boxwright.Detector(folder, min_score=0)
     detects = {"Detector": detector.detect, "ONNX Runtime": session(folder, CORES)}
     singles: dict[str, list[float]] = {name: [] for name in detects}
