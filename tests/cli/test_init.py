@@ -81,13 +81,13 @@ def test_without_a_network_the_job_learns_from_random_weights(boxwright, data, i
     assert metrics["DetectionBoxes_Precision/mAP@.50IOU"] > 0.7
 
 
+# The steps depend on this machine's speed. These times give a trial and a long run on any.
+@pytest.mark.parametrize("time", ["0.01s", "1000h"])
 @pytest.mark.parametrize("model", MODELS)
-def test_each_model_gets_a_config_that_is_sound(boxwright, data, init, tmp_path, model):
+def test_each_model_gets_a_config_that_is_sound(data, init, tmp_path, model, time):
     data.fill("voc", 8)
-    findings = [one for one in init("--model", model).json["findings"] if one["severity"] != "advice"]
-    # From random weights its batch norms are trained, at a decay that no setting changes.
-    too_short = ["batch-norm-slow"] if "inception" in model else []
-    assert [one["code"] for one in findings] == ["weights-not-downloaded", *too_short]
+    findings = init("--model", model, "--time", time).json["findings"]
+    assert [one["code"] for one in findings if one["severity"] != "advice"] == ["weights-not-downloaded"]
     assert len((tmp_path / "job/pipeline.config").read_text().splitlines()) < 90
 
 
