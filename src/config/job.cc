@@ -45,6 +45,9 @@ class JobReader {
       for (const std::string_view name : {"train_config", "train_input_reader", "graph_rewriter"})
         root_.Child(name).Skip();
     }
+    // It has no weight decay, and the original logs none.
+    if (std::holds_alternative<CenterNetSettings>(job_.model.detector))
+      job_.train.add_regularization_loss = false;
     if (purpose == Purpose::kDetect) {
       ReadForDetection();
     } else {

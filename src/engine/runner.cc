@@ -50,6 +50,11 @@ bool Runner::RunsInLanes(Task task, int64_t images) const {
   return task != Task::kTrain && !lanes_.empty() && images % std::ssize(lanes_) == 0;
 }
 
+// With the weights already packed, single images cost no more, and a slow core simply takes fewer.
+int64_t Runner::PartsInLanes(Task task, int64_t images) const {
+  return KeepsWeights(task) ? images : std::ssize(lanes_);
+}
+
 Runner::Pass Runner::Forward(Task task, const Batch& batch, std::span<const float> weights, Random random) {
   return Forward(task, ImagesOf(batch), weights, random);
 }
@@ -59,12 +64,11 @@ Outcome Runner::Infer(Task task, const Batch& batch, std::span<const float> weig
   if (!RunsInLanes(task, images.count())) return Forward(task, images, weights, random).outcome;
   if (!lanes_hold_memory_) Release();
   lanes_hold_memory_ = true;
-  // With the weights already packed, single images cost no more, and a slow core simply takes fewer.
-  const bool one_by_one = same_weights_ && task == Task::kDetect;
-  std::vector<Outcome> parts(one_by_one ? images.count() : std::ssize(lanes_));
+  std::vector<Outcome> parts(PartsInLanes(task, images.count()));
   pool_.ParallelFor(std::ssize(parts), [&](int64_t i, int thread) {
     const Images part = PartOf(images, EvenPart(images.count(), std::ssize(parts), i));
-    parts[i] = lanes_[one_by_one ? thread : i]->runner.Forward(task, part, weights, random.Fork(i)).outcome;
+    Runner& lane = lanes_[KeepsWeights(task) ? thread : i]->runner;
+    parts[i] = lane.Forward(task, part, weights, random.Fork(i)).outcome;
   });
   Outcome whole;
   for (Outcome& part : parts) {
@@ -85,10 +89,11 @@ Runner::PassBytes Runner::Measure(Task task, int64_t images, Size size,
                                   std::optional<int64_t> arena_limit) const {
   if (RunsInLanes(task, images)) {
     const int64_t lanes = std::ssize(lanes_);
+    const int64_t parts = PartsInLanes(task, images);
     const auto [one, pixels, targets] =
-        lanes_.front()->runner.Measure(task, images / lanes, size, arena_limit);
-    return {{lanes * one.arena, lanes * one.tiles, lanes * one.tables, static_cast<double>(lanes) * one.work},
-            lanes * pixels,
+        lanes_.front()->runner.Measure(task, images / parts, size, arena_limit);
+    return {{lanes * one.arena, lanes * one.tiles, lanes * one.tables, static_cast<double>(parts) * one.work},
+            parts * pixels,
             lanes * targets};
   }
   const Request request = RequestFor(task, images, size, arena_limit);
@@ -127,7 +132,7 @@ void Runner::Release() {
 Request Runner::RequestFor(Task task, int64_t images, Size size, std::optional<int64_t> arena_limit) const {
   Request request = detector_.MakeRequest(task, images, size);
   if (request.training) request.arena_limit = arena_limit;
-  request.same_weights = same_weights_ && task == Task::kDetect;
+  request.same_weights = KeepsWeights(task);
   return request;
 }
 

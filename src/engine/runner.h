@@ -63,7 +63,9 @@ class Runner {
 
   struct Lane;
 
+  bool KeepsWeights(Task task) const { return same_weights_ && task == Task::kDetect; }
   bool RunsInLanes(Task task, int64_t images) const;
+  int64_t PartsInLanes(Task task, int64_t images) const;
   Pass Forward(Task task, const Images& images, std::span<const float> weights, Random random);
   Request RequestFor(Task task, int64_t images, Size size, std::optional<int64_t> arena_limit) const;
   Executor& ExecutorFor(Task task, int64_t images, Size size);

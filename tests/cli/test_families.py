@@ -39,6 +39,7 @@ def test_center_net_learns_and_names_its_losses_as_the_original_does(job):
     assert metrics["DetectionBoxes_Precision/mAP@.50IOU"] > 0.9
     parts = [metrics[f"Loss/{name}"] for name in ("object_center", "box/scale", "box/offset")]
     assert metrics["Loss/total_loss"] == pytest.approx(sum(parts))
+    assert "Loss/regularization_loss" not in metrics
 
 
 @pytest.mark.parametrize(("name", "block"), [("efficientdet", "ssd"), ("hourglass", "center_net")])
