@@ -120,7 +120,9 @@ def time_case(name: str, args: argparse.Namespace) -> dict[str, Timing]:
         skip.add("original")
     with tempfile.TemporaryDirectory() as folder:
         config = write_config(case, Path(folder))
-        return time_all(name, Job(case.model, config, case.steps, torch_flags(case), args.precision), skip)
+        return time_all(
+            name, Job(case.model, config, case.steps, torch_flags(case), args.precision), skip, args.turns
+        )
 
 
 def table(cases: dict[str, dict[str, Timing]]) -> str:

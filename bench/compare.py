@@ -85,7 +85,7 @@ def main() -> None:
     models = {}
     for model in args.models or MODELS[:1]:
         job = Job(model, config_of(model), args.steps, precision=args.precision, compile=args.compile)
-        models[model] = summarise(time_all(model, job, args.skip))
+        models[model] = summarise(time_all(model, job, args.skip, args.turns))
     print(table(models), file=sys.stderr)
     print(
         json.dumps(

@@ -1,15 +1,21 @@
 """Compares `plan` with `train` on random mixes of model, image size, batch and threads.
 
-Run it on an idle machine, after `./run build`. It needs ../shared.
+For the times, `plan` takes turns with `train`, again and again, and its median counts. So both see a machine
+of half the speed. Run it on an idle one, after `./run build`. It needs ../shared.
 """
 
 import argparse
 import os
 import random
+import statistics
 import tempfile
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from running import BOXWRIGHT, SHARED, ZOO_MODELS, Run, config_of, on_config, run
+from turns import in_turns
 
 # The sides and the batches to draw from. They keep a step to a few seconds.
 RANGES = {
@@ -46,7 +52,8 @@ def train(model: str, flags: list[str], override: str) -> tuple[Run, float | Non
     return trained, written["eval"] - written["train"] if "eval" in written else None
 
 
-def against(forecast: float, real: float) -> str:
+def against(plans: Sequence[Run], name: str, real: float) -> str:
+    forecast = statistics.median(plan.json[name] for plan in plans)
     return f"{forecast:.3g} s against {real:.3g} ({forecast / real - 1:+.0%})"
 
 
@@ -69,17 +76,20 @@ def main() -> None:
             else "--eval_every_n=0"
         )
         flags = [f"--threads={threads}", scoring]
-        planned = on_config("plan", model, *flags, override=override)
-        step, memory = planned.json["seconds_per_step"], planned.json["peak_memory_mib"]
-        steps = max(3, round(SECONDS_OF_TRAINING / step))
-        trained, scored = train(model, [*flags, f"--num_train_steps={steps}"], override)
-        evaluation = (
-            f"evaluation {against(planned.json['seconds_per_evaluation'], scored)}; " if scored else ""
-        )
+        plan = partial(on_config, "plan", model, *flags, override=override)
+        planned = plan()
+        memory = planned.json["peak_memory_mib"]
+        steps = max(4, round(SECONDS_OF_TRAINING / planned.json["seconds_per_step"]))
+        jobs: list[partial[Any]] = [
+            plan,
+            partial(train, model, [*flags, f"--num_train_steps={steps}"], override),
+        ]
+        plans, [(trained, scored), *_] = in_turns(jobs)
+        evaluation = f"evaluation {against(plans, 'seconds_per_evaluation', scored)}; " if scored else ""
         real_step = batch / trained.json["images_per_second"]
         print(
             f"{model}, {shape}, batch {batch}, {threads} threads: plan took {planned.seconds:.1f} s; "
-            f"step {against(step, real_step)}; {evaluation}"
+            f"step {against(plans, 'seconds_per_step', real_step)}; {evaluation}"
             f"{memory} MiB against {trained.peak_mib:.0f} ({memory - trained.peak_mib:+.0f})",
             flush=True,
         )

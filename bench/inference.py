@@ -1,22 +1,26 @@
 """Times `eval` and `detect` beside the peers, on the configs in ../shared/bench and BCCD's test photos.
 
-Run it on an idle machine, after `./run build`. The table goes to standard error and the JSON to
-standard output.
+All programs and settings take turns. Run it on an idle machine, after `./run build`. The table goes to
+standard error and the JSON to standard output.
 """
 
 import argparse
 import dataclasses
+import itertools
 import json
+import os
 import statistics
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from compare import machine
 from running import BOXWRIGHT, ROOT, SHARED, Run, run
 from trainers import MODELS, PEERS, US, aligned, peer_python, require_known
+from turns import in_turns
 
 DATA = SHARED / "bench/data"
 BCCD = SHARED / "datasets/bccd"
@@ -29,12 +33,12 @@ class Workload:
     batches: tuple[int, ...]  # The peers try each.
     # Ours is timed from outside. A run of several rounds, less a run of one, leaves out its start-up.
     rounds: int
-    repeats: int = 1  # Of both runs, whose medians count.
+    side_by_side: bool = False  # Whether PyTorch also tries a batch on each core.
 
 
-SSD = Workload(1, (4, 8), rounds=6, repeats=3)
+SSD = Workload(1, (4, 8), rounds=5, side_by_side=True)
 WORKLOADS = dict(
-    zip(MODELS, (SSD, SSD, Workload(24, (1,), rounds=3), Workload(36, (1,), rounds=3)), strict=True)
+    zip(MODELS, (SSD, SSD, Workload(24, (1,), rounds=3), Workload(36, (1,), rounds=2)), strict=True)
 )
 
 
@@ -42,8 +46,10 @@ WORKLOADS = dict(
 class Timing:
     command: str
     images_per_second: float
-    seconds: float  # From the program's start to the end of one round.
     setting: str
+
+
+Timer = Callable[[], list[Timing]]
 
 
 class Bench:
@@ -51,7 +57,6 @@ class Bench:
         self.model, self.workload, self.folder = model, workload, folder
         names = (BCCD / "ImageSets/Main/test.txt").read_text().split()[:: workload.sample_1_of_n]
         self.photos = [BCCD / f"JPEGImages/{name}.jpg" for name in names]
-        self.batches = [f"--batch={batch}" for batch in workload.batches]
         self.config = folder / "bench.config"
         text = (SHARED / f"bench/configs/{model}.config").read_text()
         reader = "eval_input_reader {"
@@ -90,33 +95,48 @@ class Bench:
         assert len(measured.json["images"]) == rounds * len(self.photos)
         return measured.seconds
 
-    def ours(self) -> Iterator[Timing]:
+    def time_ours(self, command: str, seconds_of: Callable[[int], float]) -> list[Timing]:
         rounds = self.workload.rounds
-        for command, seconds_of in zip(COMMANDS, (self.evaluate, self.detect), strict=True):
-            # The longer run comes first, so that a cold start counts against us.
-            pairs = [(seconds_of(rounds), seconds_of(1)) for _ in range(self.workload.repeats)]
-            whole, once = map(statistics.median, zip(*pairs, strict=True))
-            yield Timing(command, (rounds - 1) * len(self.photos) / (whole - once), once, "")
+        # The longer run comes first, so that a cold start counts against us.
+        whole, once = seconds_of(rounds), seconds_of(1)
+        return [Timing(command, (rounds - 1) * len(self.photos) / (whole - once), "")]
 
-    def peer(self, name: str, words: list[str], environment: dict[str, str]) -> list[Timing]:
-        script = ROOT / f"bench/peers/infer_{name}.py"
+    def ours(self) -> Iterator[Timer]:
+        for each in zip(COMMANDS, (self.evaluate, self.detect), strict=True):
+            yield partial(self.time_ours, *each)
+
+    def peer(self, name: str, words: list[str | Path], environment: dict[str, str]) -> Timer:
+        command: list[str | Path] = [peer_python(name), "-B", ROOT / f"bench/peers/infer_{name}.py", *words]
         environment = environment | {"PYTHONPATH": str(SHARED / "bench")}
-        measured = run(
-            [peer_python(name), "-B", script, *words, *self.photos, *self.batches], DATA, environment
-        )
-        return [Timing(**timing) for timing in measured.json]
+        return lambda: [Timing(**timing) for timing in run(command, DATA, environment).json]
 
-    def original(self) -> Iterator[Timing]:
-        words = [f"--config={self.config}", f"--model_dir={self.folder}"]
-        yield from self.peer("original", words, {"TF_ENABLE_ONEDNN_OPTS": "1"})
+    def original(self) -> Iterator[Timer]:
+        batches = [f"--batch={batch}" for batch in self.workload.batches]
+        words = [f"--config={self.config}", f"--model_dir={self.folder}", *batches]
+        yield self.peer("original", [*words, *self.photos], {"TF_ENABLE_ONEDNN_OPTS": "1"})
 
-    def pytorch(self, compiles: bool) -> Iterator[Timing]:
-        words = ["--compile", self.model] if compiles else [self.model]
+    def pytorch(self, compiles: bool) -> Iterator[Timer]:
         keep_freed_memory = {"MALLOC_TRIM_THRESHOLD_": "40000000000", "MALLOC_MMAP_MAX_": "0"}
-        for timing in self.peer("pytorch", words, keep_freed_memory):
-            yield timing
-            # It has no losses or scores of its own to add.
-            yield dataclasses.replace(timing, command="eval")
+        methods = ("fused", "compiled") if compiles else ("fused",)
+        stream_counts = {1, len(os.sched_getaffinity(0))} if self.workload.side_by_side else {1}
+        photos = self.photos * self.workload.rounds
+        for method, batch, streams in itertools.product(methods, self.workload.batches, stream_counts):
+            words = [f"--method={method}", f"--batch={batch}", f"--streams={streams}", self.model]
+            yield self.peer("pytorch", [*words, *photos], keep_freed_memory)
+
+
+def time_in_turns(timers: list[tuple[str, Timer]]) -> dict[str, list[Timing]]:
+    """Each setting's mean speed, as if it had the machine to itself."""
+    timings: dict[str, list[Timing]] = {}
+    for (name, _), repeats in zip(timers, in_turns([timer for _, timer in timers]), strict=True):
+        speeds: dict[tuple[str, str], list[float]] = {}
+        for timing in itertools.chain(*repeats):
+            speeds.setdefault((timing.command, timing.setting), []).append(timing.images_per_second)
+        timings.setdefault(name, []).extend(
+            Timing(command, len(timers) * statistics.harmonic_mean(seen), setting)
+            for (command, setting), seen in speeds.items()
+        )
+    return timings
 
 
 def summarise(timings: dict[str, list[Timing]], command: str) -> dict[str, Any]:
@@ -137,16 +157,12 @@ def summarise(timings: dict[str, list[Timing]], command: str) -> dict[str, Any]:
 
 
 def table(models: dict[str, dict[str, Any]]) -> str:
-    rows = [("model", "command", "program", "best setting", "images/s", "our ratio", "start to finish, s")]
+    rows = [("model", "command", "program", "best setting", "images/s", "our ratio")]
     for model, summary in models.items():
         for command in COMMANDS:
             for name, timing in summary[command]["timings"].items():
                 ratio = summary[command]["speed_over_peer"].get(name)
-                figures = (
-                    f"{timing['images_per_second']:.3g}",
-                    "" if ratio is None else f"{ratio:.2f}x",
-                    f"{timing['seconds']:.1f}",
-                )
+                figures = (f"{timing['images_per_second']:.3g}", "" if ratio is None else f"{ratio:.2f}x")
                 rows.append((model, command, name, timing["setting"], *figures))
     return aligned(rows, 4)
 
@@ -170,11 +186,10 @@ def main() -> None:
                 "original": bench.original(),
                 "pytorch": bench.pytorch(args.compile),
             }
-            timings = {}
-            for name, lazy_timings in programs.items():
-                if name not in args.skip:
-                    print(f"Timing {name} on {model}", file=sys.stderr)
-                    timings[name] = list(lazy_timings)
+            print(f"Timing {model}", file=sys.stderr)
+            timings = time_in_turns(
+                [(name, timer) for name in programs if name not in args.skip for timer in programs[name]]
+            )
         models[model] = {"photos": len(bench.photos)} | {one: summarise(timings, one) for one in COMMANDS}
     print(table(models), file=sys.stderr)
     print(json.dumps({"machine": machine(), "models": models}, indent=2))

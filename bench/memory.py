@@ -1,6 +1,6 @@
 """Measures training under --memory, on very large photos, on a million records, and over many steps.
 
-Run it on an idle machine, after `./run build`. It needs ../shared.
+Run it on an idle machine, after `./run build`. It needs ../shared, and 22 GiB for the part "mobilenet".
 """
 
 import argparse
@@ -10,10 +10,12 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from records import link_shards, made_apart, write_config
 from running import BOXWRIGHT, ROOT, SHARED, on_config, run
+from turns import in_turns
 
 TINY = """model { ssd {
   image_resizer { fixed_shape_resizer { height: 64 width: 64 } } feature_extractor { depth_multiplier: 0.25 }
@@ -58,14 +60,12 @@ def training(config: Path, steps: int, override: str = "") -> list[str | Path]:
 def compare_budget(model: str, batch: int, memory: str, count: int, settings: str = "") -> None:
     flags = (f"--num_train_steps={count}", "--eval_every_n=0")
     override = f"train_config {{ batch_size: {batch} }} {settings}"
-    free, held = (
-        on_config("train", model, *flags, *more, override=override) for more in ((), ("--memory", memory))
-    )
-    speed = held.json["images_per_second"]
+    job = partial(on_config, "train", model, *flags, override=override)
+    (free, *_), (held, *_) = in_turns([job, partial(job, "--memory", memory)])
+    share = held.json["images_per_second"] / free.json["images_per_second"]
     print(
         f"{model}, batch {batch}, --memory {memory}: {held.peak_mib:.0f} MiB, "
-        f"{held.json['micro_batch']} at once, {speed:.3g} images/s, which is "
-        f"{speed / free.json['images_per_second']:.0%} of the speed in {free.peak_mib:.0f} MiB",
+        f"{held.json['micro_batch']} at once, at {share:.0%} of the speed in {free.peak_mib:.0f} MiB",
         flush=True,
     )
 

@@ -1,5 +1,6 @@
 """Runs a command and measures it from outside."""
 
+import contextlib
 import json
 import os
 import re
@@ -11,6 +12,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from turns import PLAYER
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
@@ -47,10 +50,17 @@ def run(
     """Exits if the command fails."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+", errors="replace") as log:
         start = time.perf_counter()
+        player = PLAYER.get()
         child = subprocess.Popen(
-            command, cwd=cwd, env=os.environ | (environment or {}), stdout=output, stderr=log
+            command,
+            cwd=cwd,
+            env=os.environ | (environment or {}),
+            stdout=output,
+            stderr=log,
+            process_group=0 if player else None,
         )
-        _, status, usage = os.wait4(child.pid, 0)
+        with player.owning(child.pid) if player else contextlib.nullcontext():
+            _, status, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - start
         child.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)

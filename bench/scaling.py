@@ -1,16 +1,18 @@
 """Compares one run on several threads with as many one-thread runs at once, each pinned to a core.
 
-The separate runs share the caches and the memory as threads do, but never wait for one another. Run it on an
-idle machine, after `./run build`. All the models take under 3 minutes on two cores.
+The separate runs share the caches and the memory as threads do, but never wait for one another. The two
+sides take turns. Run it on an idle machine, after `./run build`. All the models take about 5 minutes.
 """
 
 import argparse
 import os
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+import statistics
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from running import on_config
 from trainers import MODELS, aligned, require_known
+from turns import at_once, in_turns
 
 # The speed is from their median, which passes over the first.
 STEPS = dict(zip(MODELS, (9, 7, 4, 3), strict=True))
@@ -19,17 +21,18 @@ STEPS = dict(zip(MODELS, (9, 7, 4, 3), strict=True))
 def speed(model: str, cores: Sequence[int], precision: str) -> float:
     # This binds the calling thread alone, and the run inherits it.
     os.sched_setaffinity(0, cores)
-    flags = (f"--threads={len(cores)}", f"--num_train_steps={STEPS[model]}", f"--precision={precision}")
+    # Both sides then last as long, and meet the same spells of the machine.
+    steps = STEPS[model] * len(cores)
+    flags = (f"--threads={len(cores)}", f"--num_train_steps={steps}", f"--precision={precision}")
     return float(on_config("train", model, *flags, "--eval_every_n=0").json["images_per_second"])
 
 
-def speeds(model: str, runs: Sequence[Sequence[int]], precision: str) -> list[float]:
-    with ThreadPoolExecutor(len(runs)) as pool:
-        return list(pool.map(lambda cores: speed(model, cores, precision), runs))
-
-
-def compared(model: str, together: float, apart: Sequence[float]) -> tuple[str, str, str, str]:
-    return model, f"{together:.3g}", " + ".join(f"{one:.3g}" for one in apart), f"{together / sum(apart):.1%}"
+def compared(
+    model: str, together: Callable[[], float], apart: Sequence[Callable[[], float]]
+) -> tuple[str, str, str, str]:
+    sides = in_turns([together, lambda: sum(at_once(apart))])
+    one, separate = (len(sides) * statistics.mean(speeds) for speeds in sides)
+    return model, f"{one:.3g}", f"{separate:.3g}", f"{one / separate:.1%}"
 
 
 def main() -> None:
@@ -45,9 +48,8 @@ def main() -> None:
     cores = usable[: args.threads]
     rows = [("model", "one run, images/s", "separate runs", "share")]
     for model in args.models or MODELS:
-        [together] = speeds(model, [cores], args.precision)
-        apart = speeds(model, [[core] for core in cores], args.precision)
-        rows.append(compared(model, together, apart))
+        apart = [partial(speed, model, [core], args.precision) for core in cores]
+        rows.append(compared(model, partial(speed, model, cores, args.precision), apart))
     print(aligned(rows, 1))
 
 

@@ -2,13 +2,16 @@
 
 import argparse
 import dataclasses
+import statistics
 import subprocess
 import sys
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from running import BOXWRIGHT, ROOT, SHARED, ZOO_MODELS, run
+from turns import in_turns
 
 BENCH = SHARED / "bench"
 MODELS = (
@@ -80,7 +83,7 @@ def pytorch(job: Job) -> Iterator[Trainer]:
             yield Trainer(f"pytorch{suffix}-compiled", [*command, *flags, "--compile"], environment)
 
 
-def trainers(job: Job, model_dir: str, skip: Collection[str]) -> Iterator[Trainer]:
+def trainers(job: Job, skip: Collection[str]) -> Iterator[Trainer]:
     """In bf16 the peers run in f32 as well, which may be their faster way."""
     if US not in skip:
         flags = [
@@ -88,7 +91,7 @@ def trainers(job: Job, model_dir: str, skip: Collection[str]) -> Iterator[Traine
             "--eval_every_n=0",
             f"--precision={job.precision}",
         ]
-        yield Trainer(US, [BOXWRIGHT, "train", job.config, "--model_dir", model_dir, *flags, "--json"])
+        yield Trainer(US, [BOXWRIGHT, "train", job.config, *flags, "--json"])
     if "original" not in skip:
         yield from original(job)
     # The PyTorch script has only the models of ../shared/bench.
@@ -97,7 +100,9 @@ def trainers(job: Job, model_dir: str, skip: Collection[str]) -> Iterator[Traine
 
 
 def measure(trainer: Trainer) -> Timing:
-    measured = run(trainer.command, BENCH / "data", trainer.environment)
+    with tempfile.TemporaryDirectory() as model_dir:
+        flags = [f"--model_dir={model_dir}"] if trainer.name == US else []
+        measured = run([*trainer.command, *flags], BENCH / "data", trainer.environment)
     result = measured.json
     return Timing(
         result["images_per_second"],
@@ -107,14 +112,27 @@ def measure(trainer: Trainer) -> Timing:
     )
 
 
-def time_all(title: str, job: Job, skip: Collection[str]) -> dict[str, Timing]:
+def measure_in_turns(all_trainers: Sequence[Trainer]) -> Iterator[Timing]:
+    """As if each had the machine to itself."""
+    count = len(all_trainers)
+    for runs in in_turns([partial(measure, trainer) for trainer in all_trainers]):
+        yield dataclasses.replace(
+            runs[0],
+            images_per_second=count * statistics.harmonic_mean([one.images_per_second for one in runs]),
+            seconds_to_first_step=runs[0].seconds_to_first_step / count,
+        )
+
+
+def time_all(title: str, job: Job, skip: Collection[str], turns: bool) -> dict[str, Timing]:
+    # The list is made first, so that no installation falls between two timings.
+    chosen = list(trainers(job, skip))
+    print(f"Timing {title}", file=sys.stderr)
     timings = {}
-    with tempfile.TemporaryDirectory() as model_dir:
-        # The list is made first, so that no installation falls between two timings.
-        for trainer in list(trainers(job, model_dir, skip)):
-            print(f"Timing {trainer.name} on {title}: ", end="", file=sys.stderr, flush=True)
-            timings[trainer.name] = measure(trainer)
-            print(f"{timings[trainer.name].images_per_second:.3g} images/s", file=sys.stderr)
+    for trainer, timing in zip(
+        chosen, measure_in_turns(chosen) if turns else map(measure, chosen), strict=True
+    ):
+        print(f"  {trainer.name}: {timing.images_per_second:.3g} images/s", file=sys.stderr)
+        timings[trainer.name] = timing
     return timings
 
 
@@ -129,6 +147,11 @@ def ratios(timings: dict[str, Timing]) -> dict[str, float]:
 def add_trainer_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--skip", action="append", default=[], choices=(US, *PEERS), help="leave a trainer out"
+    )
+    parser.add_argument(
+        "--turns",
+        action="store_true",
+        help="let the trainers take short turns, for a machine whose speed changes; it must hold them all",
     )
     parser.add_argument(
         "--precision",

@@ -1,12 +1,12 @@
 """Compares several one-thread workers with as many separate one-thread runs at once.
 
 Each worker gets as many photos a step as each separate run, so the workers' batch is that many times larger.
-The goal is 90%. Run it on an idle machine, after `./run build --all`. It takes under 3 minutes on two cores.
+The goal is 90%. Run it on an idle machine, after `./run build --all`. The two sides take turns.
 """
 
 import argparse
 import os
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from running import on_config
 from scaling import compared
@@ -37,10 +37,8 @@ def main() -> None:
         parser.error("--workers must be from 2 to the number of cores that can be used")
     rows = [("model", "workers, images/s", "separate runs", "share")]
     for model in args.models or JOBS:
-        together = speed(model, args.workers, args)
-        with ThreadPoolExecutor(args.workers) as pool:
-            runs = [pool.submit(speed, model, 1, args) for _ in range(args.workers)]
-        rows.append(compared(model, together, [run.result() for run in runs]))
+        apart = [partial(speed, model, 1, args)] * args.workers
+        rows.append(compared(model, partial(speed, model, args.workers, args), apart))
     print(aligned(rows, 1))
 
 

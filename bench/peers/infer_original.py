@@ -14,7 +14,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from tf_train import process_age  # It sets up TensorFlow's environment, so it comes first.
+import tf_train  # noqa: F401  It sets up TensorFlow's environment, so it comes first.
 
 # isort: split
 import tensorflow as tf
@@ -68,11 +68,9 @@ def main() -> None:
     configs = config_util.get_configs_from_pipeline_file(args.config)
     model = model_builder.build(configs["model"], is_training=False)
     restored = tf.train.Checkpoint(model=model).restore(tf.train.latest_checkpoint(args.model_dir))
-    set_up = process_age()
 
     def measure(command: str, batch: int) -> dict[str, Any]:
         times: list[float] = []
-        start = time.perf_counter()
         if command == "eval":
             evaluate(model, configs, batch, times)
         else:
@@ -84,7 +82,6 @@ def main() -> None:
         return {
             "command": command,
             "images_per_second": (len(args.photos) - batch) / (end - times[0]),
-            "seconds": set_up + end - start,
             "setting": f"batch {batch}",
         }
 

@@ -6,17 +6,13 @@ As is usual with torchvision, NMS sees only the best candidates, so its cost har
 which are random.
 """
 
-# ruff: noqa: E402
 # mypy: disable-error-code="import-not-found, misc"
-import time
-
-START = time.perf_counter()
-
 import argparse
 import copy
 import itertools
 import json
 import os
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -199,30 +195,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", choices=torch_train.MODELS)
     parser.add_argument("photos", nargs="+")
-    parser.add_argument("--batch", type=int, action="append", required=True)
-    parser.add_argument("--compile", action="store_true")
+    parser.add_argument("--batch", type=int, required=True)
+    parser.add_argument("--streams", type=int, required=True)
+    parser.add_argument("--method", choices=("fused", "compiled"), required=True)
     args = parser.parse_args()
 
     build, side, _ = torch_train.MODELS[args.model]
     model = build().to(memory_format=torch.channels_last)
-    has_two_stages = isinstance(model, torch_train.FasterRcnn)
-    # One image of a Faster R-CNN is work enough for all the cores.
-    stream_counts = {1} if has_two_stages else {1, len(os.sched_getaffinity(0))}
-    set_up = time.perf_counter() - START
-    timings = []
-    methods = ("fused", "compiled") if args.compile else ("fused",)
-    for method, batch, streams in itertools.product(methods, args.batch, stream_counts):
-        start = time.perf_counter()
-        detect = (two_stages if has_two_stages else one_stage)(model, method)
-        timings.append(
-            {
-                "command": "detect",
-                "images_per_second": time_photos(detect, args.photos, side, batch, streams),
-                "seconds": set_up + time.perf_counter() - start,
-                "setting": f"batch {batch}, {method}, {streams} at a time",
-            }
-        )
-    print(json.dumps(timings))
+    detect = (two_stages if isinstance(model, torch_train.FasterRcnn) else one_stage)(model, args.method)
+    timing = {
+        "images_per_second": time_photos(detect, args.photos, side, args.batch, args.streams),
+        "setting": f"batch {args.batch}, {args.method}, {args.streams} at a time",
+    }
+    # It has no losses or scores of its own to add.
+    print(json.dumps([timing | {"command": command} for command in ("eval", "detect")]))
 
 
 if __name__ == "__main__":
