@@ -164,3 +164,38 @@ def test_inception_resnet_learns_a_few_photos_by_heart(learn, shared, tmp_path):
         first_stage_max_proposals=60,
     )
     assert score >= 0.95
+
+
+@pytest.mark.parametrize(
+    ("name", "depth"), [("ssdlite_mobilenet_v3_small_320x320_coco", 1), ("ssd_inception_v2_pets", 0.5)]
+)
+def test_an_ssd_of_tensorflow_1_learns_blood_cells_from_nothing(learn, shared, name, depth):
+    score = learn(
+        f"zoo/tf1/{name}",
+        shared / "bench/data",
+        override=adam(500, 3e-3),
+        side=256,
+        num_classes=3,
+        batch_size=8,
+        depth_multiplier=depth,
+        min_scale=0.1,
+        max_scale=0.6,
+        decay=0.9,
+    )
+    assert score >= 0.5
+
+
+def test_faster_rcnn_inception_v2_learns_blood_cells_from_nothing(learn, shared):
+    model = """model { faster_rcnn {
+      feature_extractor { batch_norm_trainable: false }
+      first_stage_max_proposals: 60 second_stage_batch_size: 16 initial_crop_size: 6
+      first_stage_anchor_generator { grid_anchor_generator { height: 64 width: 64 } }
+    } }"""
+    score = learn(
+        "zoo/tf1/faster_rcnn_inception_v2_pets",
+        shared / "bench/data",
+        override=model + adam(600, 2e-4),
+        side=192,
+        num_classes=3,
+    )
+    assert score >= 0.5

@@ -1,6 +1,7 @@
 """Boxwright as it is installed, used from outside the project."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -84,3 +85,11 @@ def test_help_has_examples_whose_flags_exist(boxwright, command):
     flags, _, examples = boxwright(command, "--help").stdout.partition("Examples:")
     assert f"boxwright {command} " in examples
     assert all(word in flags for word in examples.split() if word.startswith("--"))
+
+
+def test_the_conda_recipe_has_the_libraries_that_are_tested():
+    libraries = (ROOT / "environment.yml").read_text().partition("# Libraries")[2].partition("# Tests")[0]
+    tested = dict(re.findall(r"- (\S+)=(\S+)", libraries))
+    packaged = dict(re.findall(r"- (\S+) (\S+)\.\*", (ROOT / "conda/recipe.yaml").read_text()))
+    assert "libprotobuf" in tested
+    assert {name: packaged.get(name) for name in tested} == tested
