@@ -7,7 +7,7 @@ from itertools import groupby, islice
 import pytest
 from jobs import reduced
 from photos import CORNERS
-from starting_weights import starting_from
+from starting_weights import PEERS, starting_from
 from tf_files import write_records
 
 pytestmark = pytest.mark.slow
@@ -182,20 +182,18 @@ def test_an_ssd_of_tensorflow_1_learns_blood_cells_from_nothing(learn, shared, n
         max_scale=0.6,
         decay=0.9,
     )
-    assert score >= 0.5
+    assert score >= 0.6
 
 
-def test_faster_rcnn_inception_v2_learns_blood_cells_from_nothing(learn, shared):
+def test_faster_rcnn_inception_v2_learns_a_few_photos_by_heart(learn, tf_python, shared, tmp_path):
+    """Its frozen batch norms need statistics, so it starts from the backbone of a briefly trained SSD."""
+    photos = list(islice(raccoons(shared, "train"), 4))
+    data, small = write_raccoons(tmp_path, photos, photos), {"side": 160, "num_classes": 1}
+    learn("zoo/tf1/ssd_inception_v2_pets", data, override=adam(60, 1e-3), batch_size=4, decay=0.9, **small)
+    tf_python(PEERS / "split_inception.py", (tmp_path / "run").rename(tmp_path / "ssd"), tmp_path / "start")
     model = """model { faster_rcnn {
-      feature_extractor { batch_norm_trainable: false }
-      first_stage_max_proposals: 60 second_stage_batch_size: 16 initial_crop_size: 6
-      first_stage_anchor_generator { grid_anchor_generator { height: 64 width: 64 } }
+      first_stage_max_proposals: 60 second_stage_batch_size: 12 initial_crop_size: 6
+      clip_anchors_to_image: true
     } }"""
-    score = learn(
-        "zoo/tf1/faster_rcnn_inception_v2_pets",
-        shared / "bench/data",
-        override=model + adam(600, 2e-4),
-        side=192,
-        num_classes=3,
-    )
-    assert score >= 0.5
+    override = model + starting_from(tmp_path / "start") + adam(500, 2e-4)
+    assert learn("zoo/tf1/faster_rcnn_inception_v2_pets", data, override=override, **small) >= 0.85
