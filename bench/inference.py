@@ -9,7 +9,6 @@ import dataclasses
 import itertools
 import json
 import os
-import statistics
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -20,7 +19,7 @@ from typing import Any
 from compare import machine
 from running import BOXWRIGHT, ROOT, SHARED, Run, run
 from trainers import MODELS, PEERS, US, aligned, peer_python, require_known
-from turns import in_turns
+from turns import in_turns, speed_alone
 
 DATA = SHARED / "bench/data"
 BCCD = SHARED / "datasets/bccd"
@@ -105,24 +104,22 @@ class Bench:
         for each in zip(COMMANDS, (self.evaluate, self.detect), strict=True):
             yield partial(self.time_ours, *each)
 
-    def peer(self, name: str, words: list[str | Path], environment: dict[str, str]) -> Timer:
+    def peer(self, name: str, words: list[str | Path]) -> Timer:
         command: list[str | Path] = [peer_python(name), "-B", ROOT / f"bench/peers/infer_{name}.py", *words]
-        environment = environment | {"PYTHONPATH": str(SHARED / "bench")}
-        return lambda: [Timing(**timing) for timing in run(command, DATA, environment).json]
+        return lambda: [Timing(**timing) for timing in run(command, DATA, PEERS[name]).json]
 
     def original(self) -> Iterator[Timer]:
         batches = [f"--batch={batch}" for batch in self.workload.batches]
         words = [f"--config={self.config}", f"--model_dir={self.folder}", *batches]
-        yield self.peer("original", [*words, *self.photos], {"TF_ENABLE_ONEDNN_OPTS": "1"})
+        yield self.peer("original", [*words, *self.photos])
 
     def pytorch(self, compiles: bool) -> Iterator[Timer]:
-        keep_freed_memory = {"MALLOC_TRIM_THRESHOLD_": "40000000000", "MALLOC_MMAP_MAX_": "0"}
         methods = ("fused", "compiled") if compiles else ("fused",)
         stream_counts = {1, len(os.sched_getaffinity(0))} if self.workload.side_by_side else {1}
         photos = self.photos * self.workload.rounds
         for method, batch, streams in itertools.product(methods, self.workload.batches, stream_counts):
             words = [f"--method={method}", f"--batch={batch}", f"--streams={streams}", self.model]
-            yield self.peer("pytorch", [*words, *photos], keep_freed_memory)
+            yield self.peer("pytorch", [*words, *photos])
 
 
 def time_in_turns(timers: list[tuple[str, Timer]]) -> dict[str, list[Timing]]:
@@ -133,7 +130,7 @@ def time_in_turns(timers: list[tuple[str, Timer]]) -> dict[str, list[Timing]]:
         for timing in itertools.chain(*repeats):
             speeds.setdefault((timing.command, timing.setting), []).append(timing.images_per_second)
         timings.setdefault(name, []).extend(
-            Timing(command, len(timers) * statistics.harmonic_mean(seen), setting)
+            Timing(command, speed_alone(seen, len(timers)), setting)
             for (command, setting), seen in speeds.items()
         )
     return timings

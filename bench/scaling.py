@@ -6,13 +6,12 @@ sides take turns. Run it on an idle machine, after `./run build`. All the models
 
 import argparse
 import os
-import statistics
 from collections.abc import Callable, Sequence
 from functools import partial
 
 from running import on_config
 from trainers import MODELS, aligned, require_known
-from turns import at_once, in_turns
+from turns import at_once, in_turns, speed_alone
 
 # The speed is from their median, which passes over the first.
 STEPS = dict(zip(MODELS, (9, 7, 4, 3), strict=True))
@@ -31,7 +30,7 @@ def compared(
     model: str, together: Callable[[], float], apart: Sequence[Callable[[], float]]
 ) -> tuple[str, str, str, str]:
     sides = in_turns([together, lambda: sum(at_once(apart))])
-    one, separate = (len(sides) * statistics.mean(speeds) for speeds in sides)
+    one, separate = (speed_alone(speeds, len(sides)) for speeds in sides)
     return model, f"{one:.3g}", f"{separate:.3g}", f"{one / separate:.1%}"
 
 

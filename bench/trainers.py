@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -11,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from running import BOXWRIGHT, ROOT, SHARED, ZOO_MODELS, run
-from turns import in_turns
+from turns import in_turns, speed_alone
 
 BENCH = SHARED / "bench"
 MODELS = (
@@ -21,7 +20,11 @@ MODELS = (
     "faster_rcnn_inception_resnet_v2",
 )
 US = "boxwright"
-PEERS = ("original", "pytorch")
+# The environment that each is fastest in. PyTorch's keeps freed memory.
+PEERS = {
+    "original": {"TF_ENABLE_ONEDNN_OPTS": "1", "PYTHONPATH": str(BENCH)},
+    "pytorch": {"MALLOC_TRIM_THRESHOLD_": "40000000000", "MALLOC_MMAP_MAX_": "0", "PYTHONPATH": str(BENCH)},
+}
 # As many as the PyTorch script takes.
 WARMUP_STEPS = 2
 
@@ -58,7 +61,7 @@ def peer_python(peer: str) -> str:
 def original(job: Job) -> Iterator[Trainer]:
     python: list[str | Path] = [peer_python("original"), "-B"]
     flags = [f"--config={job.config}", f"--steps={job.steps}", f"--warmup={WARMUP_STEPS}"]
-    environment = {"TF_ENABLE_ONEDNN_OPTS": "1", "PYTHONPATH": str(BENCH)}
+    environment = PEERS["original"]
     yield Trainer("original", [*python, BENCH / "tf_train.py", *flags], environment)
     if job.precision == "bf16":
         yield Trainer("original-bf16", [*python, ROOT / "bench/peers/tf_bfloat16.py", *flags], environment)
@@ -74,8 +77,7 @@ def pytorch(job: Job) -> Iterator[Trainer]:
         f"--steps={job.steps}",
         *job.torch_flags,
     ]
-    keep_freed_memory = {"MALLOC_TRIM_THRESHOLD_": "40000000000", "MALLOC_MMAP_MAX_": "0"}
-    environment = {**keep_freed_memory, "PYTHONPATH": str(BENCH)}
+    environment = PEERS["pytorch"]
     types = {"": [], "-bf16": ["--bf16"]} if job.precision == "bf16" else {"": []}
     for suffix, flags in types.items():
         yield Trainer(f"pytorch{suffix}", [*command, *flags], environment)
@@ -118,7 +120,7 @@ def measure_in_turns(all_trainers: Sequence[Trainer]) -> Iterator[Timing]:
     for runs in in_turns([partial(measure, trainer) for trainer in all_trainers]):
         yield dataclasses.replace(
             runs[0],
-            images_per_second=count * statistics.harmonic_mean([one.images_per_second for one in runs]),
+            images_per_second=speed_alone((one.images_per_second for one in runs), count),
             seconds_to_first_step=runs[0].seconds_to_first_step / count,
         )
 

@@ -8,9 +8,10 @@ import contextvars
 import itertools
 import os
 import signal
+import statistics
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -85,3 +86,8 @@ def in_turns(jobs: Sequence[Callable[[], T]]) -> list[list[T]]:
     if failed:
         failed.result()
     return results
+
+
+def speed_alone(speeds: Iterable[float], jobs: int) -> float:
+    """The speed with the machine to itself, of a job whose repeats had these in turns among `jobs`."""
+    return jobs * statistics.harmonic_mean(list(speeds))
