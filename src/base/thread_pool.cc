@@ -14,6 +14,8 @@
 namespace boxwright {
 namespace {
 
+constexpr uint32_t kOpen = 1U << 31U;
+
 // Denormals cost x86 a hundred cycles each, and TensorFlow flushes them too.
 class FlushDenormals {
 #ifdef __SSE__
@@ -47,7 +49,7 @@ ThreadPool::ThreadPool(int threads) {
 }
 
 ThreadPool::~ThreadPool() {
-  task_ = nullptr;
+  is_ending_ = true;
   ++round_;
   round_.notify_all();
   for (std::thread& thread : threads_) thread.join();
@@ -64,24 +66,33 @@ void ThreadPool::ParallelFor(int64_t count, const Task& task) {
     shares_[worker].end = share.end;
   }
   if (count > 1) {
-    busy_ = static_cast<uint32_t>(threads_.size());
+    crew_ = kOpen;
     ++round_;
     round_.notify_all();
   }
   Drain(0);
-  for (uint32_t busy = busy_; busy != 0; busy = busy_) AwaitChange(busy_, busy);
+  // A worker that has not come by now is not waited for: another program may have its core.
+  for (uint32_t crew = crew_ &= ~kOpen; crew != 0; crew = crew_) AwaitChange(crew_, crew);
   task_ = nullptr;
   if (watcher_) watcher_(count, stopwatch.Seconds());
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
 void ThreadPool::Serve(int worker) {
-  for (uint32_t round = 0;; ++round) {
+  for (uint32_t round = round_; !is_ending_; round = round_) {
+    if (Join()) {
+      Drain(worker);
+      if (--crew_ == 0) crew_.notify_one();
+    }
     AwaitChange(round_, round);
-    if (task_ == nullptr) return;
-    Drain(worker);
-    if (--busy_ == 0) busy_.notify_one();
   }
+}
+
+bool ThreadPool::Join() {
+  for (uint32_t crew = crew_; (crew & kOpen) != 0;) {
+    if (crew_.compare_exchange_weak(crew, crew + 1)) return true;
+  }
+  return false;
 }
 
 void ThreadPool::Drain(int worker) {

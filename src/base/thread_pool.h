@@ -39,15 +39,17 @@ class ThreadPool {
   };
 
   void Serve(int worker);
+  bool Join();
   void Drain(int worker);
   void RunTask(int64_t index, int worker);
 
   std::vector<std::thread> threads_;
   std::function<void(int64_t, double)> watcher_;
-  const Task* task_ = nullptr;  // Null tells the workers to end.
+  const Task* task_ = nullptr;
   std::vector<Share> shares_;
   std::atomic<uint32_t> round_ = 0;
-  std::atomic<uint32_t> busy_ = 0;
+  std::atomic<uint32_t> crew_ = 0;  // The workers in the loop, and kOpen while more may join it.
+  std::atomic<bool> is_ending_ = false;
 
   std::mutex failure_mutex_;
   std::exception_ptr failure_;

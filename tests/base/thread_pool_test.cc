@@ -1,7 +1,9 @@
 #include "base/thread_pool.h"
 
 #include <gmock/gmock.h>
+#include <pthread.h>
 
+#include <csignal>
 #include <latch>
 #include <stdexcept>
 
@@ -25,6 +27,28 @@ TEST(ThreadPool, AThreadThatIsHeldUpLosesTheRestOfItsShare) {
   pool.ParallelFor(10,
                    [&](int64_t index, int) { index == 0 ? others_done.wait() : others_done.count_down(); });
   EXPECT_TRUE(others_done.try_wait());
+}
+
+TEST(ThreadPool, ALoopDoesNotWaitForAThreadWithoutACore) {
+  ThreadPool pool(2);
+  pthread_t other{};
+  std::latch both(2);
+  pool.ParallelFor(2, [&](int64_t, int worker) {
+    if (worker == 1) other = pthread_self();
+    both.arrive_and_wait();
+  });
+  static std::atomic<bool> is_held = false;
+  const auto before = std::signal(SIGUSR1, [](int) {
+    for (is_held = true; is_held;) std::this_thread::yield();
+  });
+  ASSERT_EQ(pthread_kill(other, SIGUSR1), 0);
+  while (!is_held) std::this_thread::yield();
+
+  std::vector<int> workers(10, -1);
+  pool.ParallelFor(10, [&](int64_t index, int worker) { workers[index] = worker; });
+  is_held = false;
+  EXPECT_NE(std::signal(SIGUSR1, before), SIG_ERR);
+  EXPECT_THAT(workers, ::testing::Each(0));
 }
 
 TEST(ThreadPool, RethrowsTheLowestFailureAndStaysUsable) {
