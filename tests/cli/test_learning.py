@@ -117,6 +117,22 @@ def adam(steps, rate):
     }} }} }}"""
 
 
+def test_faster_rcnn_with_a_pyramid_learns_raccoons(learn, shared, tmp_path):
+    score = learn(
+        "zoo/tf2/faster_rcnn_resnet50_v1_fpn_640x640_coco17_tpu-8",
+        write_raccoons(tmp_path, raccoons(shared, "train"), raccoons(shared, "test")),
+        "timm/resnet50.tv_in1k",
+        adam(400, 1e-4),
+        side=160,
+        num_classes=1,
+        batch_size=2,
+        batch_norm_trainable="false",
+        first_stage_max_proposals=60,
+        second_stage_batch_size=24,
+    )
+    assert score >= 0.70
+
+
 def test_efficientdet_learns_blood_cells(learn, shared):
     score = learn(
         "zoo/tf2/ssd_efficientdet_d0_512x512_coco17_tpu-8",
